@@ -1,0 +1,1 @@
+"""Splits work, keeps the database and checks results."""

@@ -1,0 +1,1 @@
+"""The rho campaign and its tables."""

@@ -1,0 +1,1 @@
+"""The layer reserved for gateware. No FPGA design exists yet."""

@@ -1,0 +1,1 @@
+"""What every machine agrees on: jobs, mathematics, circuits, the GMP reference and messages."""

@@ -1,0 +1,22 @@
+"""The errors that users see as one line, and the exit statuses."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    STOPPED = 3
+
+
+class RhomillError(Exception):
+    """A failure whose message names the thing, the cause and the next step."""
+
+    status = Exit.FAILED
+
+
+class BadInputError(RhomillError):
+    """The job, a file or a flag is at fault, so running it again cannot help."""
+
+    status = Exit.BAD_INPUT

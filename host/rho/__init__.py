@@ -1,0 +1,1 @@
+"""The mathematics of Pollard rho on Koblitz curves, and its reference implementation."""

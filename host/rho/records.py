@@ -1,0 +1,33 @@
+"""The fixed-size records in which walks and points are stored and sent. See docs/formats.md."""
+
+from collections.abc import Iterable
+from typing import Any, SupportsInt, TypeAlias
+
+import numpy as np
+from gmpy2 import mpz
+from numpy.typing import NDArray
+
+from rhomill.host.rho.curve import Affine
+
+LIMBS = 3
+
+# A walk in flight. x and y are in the job's polynomial basis, least limb first.
+WALKER = np.dtype([("seed", "<u8"), ("length", "<u8"), ("x", "<u8", LIMBS), ("y", "<u8", LIMBS)])
+# A finished walk.
+POINT = np.dtype([("hash", "<u8"), ("seed", "<u8"), ("length", "<u8")])
+
+Records: TypeAlias = NDArray[Any]
+Words: TypeAlias = NDArray[np.uint64]
+
+
+def to_limbs(elements: Iterable[SupportsInt]) -> Words:
+    data = b"".join(int(element).to_bytes(8 * LIMBS, "little") for element in elements)
+    return np.frombuffer(data, "<u8").reshape(-1, LIMBS)
+
+
+def position(walker: Records) -> Affine:
+    return Affine(*(mpz(int.from_bytes(walker[c].tobytes(), "little")) for c in "xy"))
+
+
+def total_length(records: Records) -> int:
+    return int(records["length"].sum())

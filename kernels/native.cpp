@@ -1,0 +1,76 @@
+// The code that does not depend on the job, built at install time. native.pyi describes it.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <string>
+
+#include "rho/packed_walk.h"
+
+namespace nb = nanobind;
+using namespace rhomill;
+
+namespace {
+
+using Walkers = nb::ndarray<u64, nb::shape<-1, sizeof(Walker) / sizeof(u64)>, nb::c_contig>;
+using Words = nb::ndarray<u64, nb::ndim<1>, nb::c_contig>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+Walker *records(const Walkers &walkers) { return reinterpret_cast<Walker *>(walkers.data()); }
+
+// A method of one walker, as a function that fills an array from many.
+template <auto method>
+void for_each_walker(const PackedWalk &walk, const Walkers &walkers, const Words &out) {
+  if (out.size() != walkers.shape(0)) throw nb::value_error("one word is needed for each walker");
+  for (std::size_t i = 0; i < out.size(); i++) out(i) = (walk.*method)(records(walkers)[i]);
+}
+
+bool follow(const PackedWalk &walk, const Walkers &walkers, u64 limit, const Words &counts) {
+  if (walkers.shape(0) != 1 || counts.size() != Counts{}.size()) {
+    throw nb::value_error("one walker and eight counts are needed");
+  }
+  return walk.follow(*records(walkers), limit, *reinterpret_cast<Counts *>(counts.data()));
+}
+
+void change_basis(const LinearMap &map, const Walkers &walkers) {
+  for (std::size_t i = 0; i < walkers.shape(0); i++) {
+    Walker &walker = records(walkers)[i];
+    walker.x = map(walker.x);
+    walker.y = map(walker.y);
+  }
+}
+
+std::vector<std::string> cpu_features() {
+  std::vector<std::string> features;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) features.emplace_back("avx512f");
+  if (__builtin_cpu_supports("avx2")) features.emplace_back("avx2");
+#endif
+  return features;
+}
+
+}  // namespace
+
+NB_MODULE(native, module) {
+  const auto in_place = nb::arg().noconvert();
+  module.def("cpu_features", cpu_features);
+  nb::class_<LinearMap>(module, "LinearMap")
+      .def(nb::init<const std::vector<Element> &>())
+      .def("apply", change_basis, in_place, Unlocked());
+  nb::class_<PackedField>(module, "PackedField").def(nb::init<const Element &, unsigned, bool>());
+  nb::class_<PackedWalk>(module, "PackedWalk")
+      .def(nb::init<PackedField, bool, unsigned, LinearMap, const std::vector<Element> &>())
+      .def(
+          "start",
+          [](const PackedWalk &walk, const Walkers &walkers) {
+            walk.start(records(walkers), walkers.shape(0));
+          },
+          in_place, Unlocked())
+      .def("follow", follow, in_place, nb::arg(), in_place, Unlocked())
+      .def("weights", for_each_walker<&PackedWalk::weight>, in_place, in_place, Unlocked())
+      .def("on_curve", for_each_walker<&PackedWalk::on_curve>, in_place, in_place, Unlocked())
+      .def("hashes", for_each_walker<&PackedWalk::hash>, in_place, in_place, Unlocked());
+}

@@ -1,0 +1,39 @@
+// Primitives for the CPU. A word is one vector register, and a thread is a system thread.
+
+#include <stdint.h>
+
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef u32 word __attribute__((vector_size(LANES / 8)));
+
+#define KERNEL extern "C"
+#define FUNCTION static inline
+#define GLOBAL
+#define UNROLL _Pragma("GCC unroll 256")
+
+#ifdef __clang__
+#define CIRCUIT static __attribute__((noinline))
+#else
+// These passes undo the generator's schedule: the walk is a third slower with them on.
+#define CIRCUIT                                                                          \
+  static __attribute__((noinline, optimize("O1", "no-tree-fre", "no-tree-dominator-opts", \
+                                           "no-tree-ter", "no-tree-reassoc")))
+#endif
+
+#ifdef __AVX512F__
+#include <immintrin.h>
+#define LOGIC3(a, b, c, table) \
+  ((word)_mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), table))
+#endif
+
+#define spread(part) (word{} + (u32)(part))
+#define count_up(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+
+// Cores differ and get interrupted, so threads draw their rounds from a pool and end together.
+#define another_round(pool, done, each, threads) (count_up(pool) < (each) * (threads))
+
+static thread_local u32 this_thread;
+#define thread_index() this_thread
+
+// The launcher calls this on each of its threads, before the kernel.
+KERNEL void set_thread_index(u32 index) { this_thread = index; }

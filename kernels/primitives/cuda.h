@@ -1,0 +1,24 @@
+// Primitives for CUDA. NVRTC has no stdint.h.
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef u32 word;
+
+#define KERNEL extern "C" __global__
+#define FUNCTION static __device__ __forceinline__
+#define CIRCUIT static __device__ __noinline__
+#define GLOBAL
+#define UNROLL _Pragma("unroll")
+
+template <u32 table>
+FUNCTION word lop3(word a, word b, word c) {
+  word result;
+  asm("lop3.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(a), "r"(b), "r"(c), "n"(table));
+  return result;
+}
+#define LOGIC3(a, b, c, table) lop3<table>(a, b, c)
+
+#define spread(part) ((word)(part))
+#define count_up(counter) atomicAdd(counter, 1U)
+#define another_round(pool, done, each, threads) ((done) < (each))
+#define thread_index() (blockIdx.x * blockDim.x + threadIdx.x)

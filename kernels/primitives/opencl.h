@@ -1,0 +1,16 @@
+// Primitives for OpenCL 1.2.
+
+typedef uint u32;
+typedef ulong u64;
+typedef u32 word;
+
+#define KERNEL __kernel
+#define FUNCTION static inline
+#define CIRCUIT static __attribute__((noinline))
+#define GLOBAL __global
+#define UNROLL _Pragma("unroll")
+
+#define spread(part) ((word)(part))
+#define count_up(counter) atomic_inc(counter)
+#define another_round(pool, done, each, threads) ((done) < (each))
+#define thread_index() ((u32)get_global_id(0))

@@ -1,0 +1,1 @@
+"""The bitsliced and packed kernels of the Koblitz walk."""

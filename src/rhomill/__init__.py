@@ -1,0 +1,1 @@
+"""GPU and cluster cryptanalysis. The command line is the only public interface."""

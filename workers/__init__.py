@@ -1,0 +1,1 @@
+"""Devices, the engines that drive kernels on them, and the worker loop."""
