@@ -35,14 +35,18 @@ class Problem:
                 f"order is not the order of P: it does not divide the curve's {count:#x} points."
             )
         if self.curve.multiply(self.order, self.base) is not None:
-            raise BadInputError("order is not the order of P: order·P is not the point at infinity.")
+            raise BadInputError(
+                "order is not the order of P: order·P is not the point at infinity."
+            )
         if not is_prime(self.order):
             raise BadInputError("order is not prime. Give P's exact order, which must be prime.")
         # No curve within MAX_DEGREE has two subgroups of one prime order ≥ MIN_WALK_ORDER.
         if self.curve.multiply(self.order, self.target) is not None or (
             self.order < MIN_WALK_ORDER and self.direct_log is None
         ):
-            raise BadInputError("Q is not in the subgroup that P generates, so it has no logarithm.")
+            raise BadInputError(
+                "Q is not in the subgroup that P generates, so it has no logarithm."
+            )
 
     def is_log(self, k: int) -> bool:
         return self.curve.multiply(k, self.base) == self.target

@@ -54,8 +54,14 @@ class Walk:
         self.curve = problem.curve
         self.degree = problem.field.degree
         self.threshold = threshold
-        self.share = distinguished_share(problem, threshold)
-        self.max_length = ceil(CYCLE_LENGTHS / self.share)
+        share = distinguished_share(problem, threshold)
+        self.points_per_step = share / (1 - share)  # a start can be distinguished, at no step
+        self.max_length = ceil(CYCLE_LENGTHS / share)
+
+    def with_threshold(self, threshold: int) -> "Walk":
+        other = Walk(self.problem, threshold)
+        other.basis = self.basis
+        return other
 
     @cached_property
     def basis(self) -> NormalBasis:

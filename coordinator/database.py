@@ -1,0 +1,176 @@
+"""One job's SQLite file: who may open it, and the tables that every attack has."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from time import sleep
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from rhomill.host.errors import BadInputError, RhomillError
+from rhomill.host.messages import Setup
+from rhomill.host.numbers import decode_number, encode_number
+
+FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"rhom")
+_BUSY_SECONDS = 120
+
+_SCHEMA = """
+CREATE TABLE job (name TEXT NOT NULL, setup TEXT NOT NULL, state TEXT NOT NULL, seconds REAL);
+CREATE TABLE workers (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    sequence INTEGER NOT NULL DEFAULT 0,
+    present INTEGER NOT NULL DEFAULT 1
+)
+"""
+
+T = TypeVar("T")
+
+
+class Database:
+    """The journal is a rollback one, since a write-ahead log is unsafe on network file systems."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path = path
+        self._connection = connection
+        self.execute = connection.execute
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        """Read to the end, so that a reader never holds up the coordinator."""
+        return self.execute(query, parameters).fetchall()
+
+    def value(self, query: str, *parameters: object) -> Any:
+        rows = self.rows(query, *parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN")
+        with self._connection:
+            yield
+
+    @property
+    def is_new(self) -> bool:
+        return not self.value("SELECT count(*) FROM sqlite_schema")
+
+    def create(self, name: str, setup: Setup, state: msgspec.Struct, schema: str) -> None:
+        with self.transaction():
+            self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {FORMAT}")
+            for statement in f"{_SCHEMA};{schema}".split(";"):
+                self.execute(statement)
+            self.execute("INSERT INTO job VALUES (?, ?, ?, 0)", (name, _json(setup), _json(state)))
+
+    @property
+    def name(self) -> str:
+        return str(self.value("SELECT name FROM job"))
+
+    @property
+    def seconds(self) -> float:
+        """How long coordinators have run on it, in all."""
+        return float(self.value("SELECT seconds FROM job"))
+
+    @property
+    def setup(self) -> Setup:
+        return self._decode("setup", Setup)
+
+    def load_state(self, kind: type[T]) -> T:
+        return self._decode("state", kind)
+
+    def save_state(self, state: msgspec.Struct) -> None:
+        self.execute("UPDATE job SET state = ?", (_json(state),))
+
+    def has_coordinator(self) -> bool:
+        try:
+            with _lock_path(self.path).open() as file:
+                return not _try_lock(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+    def _decode(self, column: str, kind: type[T]) -> T:
+        try:
+            text = self.value(f"SELECT {column} FROM job") or ""
+            return msgspec.json.decode(text, type=kind, dec_hook=decode_number)
+        except msgspec.DecodeError as error:
+            raise BadInputError(f"{self.path}: its job table is damaged: {error}.") from error
+
+
+@contextmanager
+def read_database(path: Path) -> Iterator[Database]:
+    """For reading, while a coordinator runs or not."""
+    if not path.is_file():
+        raise BadInputError(f"{path}: no such database.")
+    # Not read-only, since after a crash the first reader has a journal to roll back.
+    with _connect(path, "rw") as database:
+        if database.is_new:
+            raise BadInputError(f"{path} is empty: no campaign has started in it.")
+        database.execute("PRAGMA query_only = 1")
+        yield database
+
+
+@contextmanager
+def own_database(path: Path) -> Iterator[Database]:
+    """For the one coordinator. The file may be new."""
+    with _connect(path, "rwc") as database, ExitStack() as stack:
+        # A file of its own: on NFS, flock on the database would shut out SQLite's own locks.
+        lock = stack.enter_context(_lock_path(path).open("a"))
+        if not any(_try_lock(lock, fcntl.LOCK_EX, pause) for pause in (0, 0.1, 0.4)):
+            raise BadInputError(
+                f"{path} is in use by another coordinator. Join it with `rhomill work`, "
+                "or give this run another --db."
+            )
+        database.execute("PRAGMA foreign_keys = 1")
+        database.execute("PRAGMA synchronous = EXTRA")
+        yield database
+
+
+@contextmanager
+def _connect(path: Path, mode: str) -> Iterator[Database]:
+    with ExitStack() as stack:
+        try:
+            uri = f"{path.absolute().as_uri()}?mode={mode}"
+            connection = sqlite3.connect(
+                uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )
+            database = Database(path, stack.enter_context(closing(connection)))
+            _check_format(database)
+        except sqlite3.Error as error:
+            cause = error if path.parent.is_dir() else "its folder does not exist"
+            raise BadInputError(f"{path}: cannot use this as a database: {cause}.") from error
+        try:
+            yield database
+        except sqlite3.Error as error:
+            raise RhomillError(f"{path}: {error}. What was committed before is kept.") from error
+
+
+def _check_format(database: Database) -> None:
+    if database.is_new:
+        return
+    if database.value("PRAGMA application_id") != _APPLICATION_ID:
+        raise BadInputError(f"{database.path} is another program's database. Choose another --db.")
+    if (found := database.value("PRAGMA user_version")) != FORMAT:
+        raise BadInputError(
+            f"{database.path} has format {found}, and this rhomill reads format {FORMAT}. "
+            "Upgrade rhomill."
+        )
+
+
+def _lock_path(path: Path) -> Path:
+    return Path(f"{path.resolve()}.lock")
+
+
+def _try_lock(file: IO[str], kind: int, pause: float = 0) -> bool:
+    sleep(pause)  # `status` holds the lock for an instant
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _json(record: msgspec.Struct) -> str:
+    return msgspec.json.encode(record, enc_hook=encode_number).decode()

@@ -1,0 +1,88 @@
+"""Walks in flight, saved so that any worker on any device can take them up."""
+
+import logging
+from zlib import crc32
+
+import numpy as np
+
+from rhomill.coordinator.database import Database
+from rhomill.host.messages import MAX_MESSAGE_BYTES
+from rhomill.host.rho.records import WALKER, total_length
+from rhomill.host.rho.units import SavedWalks
+
+log = logging.getLogger(__name__)
+
+# A part is 'partial' until its checkpoint ends, then 'saved', and 'lent' once given to another
+# holder. The walkers have a table of their own, so that a change of holder does not rewrite them.
+SCHEMA = """
+CREATE TABLE rho_parts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    holder INTEGER NOT NULL REFERENCES workers,
+    stage TEXT NOT NULL,
+    walks INTEGER NOT NULL,
+    steps INTEGER NOT NULL
+);
+CREATE TABLE rho_walkers (
+    part INTEGER PRIMARY KEY REFERENCES rho_parts ON DELETE CASCADE,
+    crc32 INTEGER NOT NULL,
+    walkers BLOB NOT NULL
+)
+"""
+
+_ORPHANED = "holder IN (SELECT id FROM workers WHERE NOT present)"
+_WALKS_A_REPLY = MAX_MESSAGE_BYTES // 4 // WALKER.itemsize
+
+
+class Checkpoints:
+    """A part is deleted only when a complete later checkpoint has replaced it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_part(self, worker: int, data: bytes) -> None:
+        walkers = np.frombuffer(data, WALKER)
+        part = self._database.execute(
+            "INSERT INTO rho_parts VALUES (NULL, ?, 'partial', ?, ?)",
+            (worker, len(walkers), min(total_length(walkers), 2**63 - 1)),
+        ).lastrowid
+        self._database.execute(
+            "INSERT INTO rho_walkers VALUES (?, ?, ?)", (part, crc32(data), data)
+        )
+
+    def complete(self, worker: int, absorbed: list[int]) -> None:
+        execute = self._database.execute
+        for part in absorbed:
+            execute("DELETE FROM rho_parts WHERE holder = ? AND id = ?", (worker, part))
+        execute("DELETE FROM rho_parts WHERE holder = ? AND stage = 'saved'", (worker,))
+        execute(
+            "UPDATE rho_parts SET stage = 'saved' WHERE holder = ? AND stage = 'partial'", (worker,)
+        )
+
+    def lend(self, worker: int, walks: int) -> list[SavedWalks]:
+        """Parts that no present worker holds, until there are `walks` or a reply is full."""
+        database, lent = self._database, []
+        database.execute(f"DELETE FROM rho_parts WHERE stage = 'partial' AND {_ORPHANED}")
+        walks = min(walks, _WALKS_A_REPLY)
+        for part, size in database.rows(f"SELECT id, walks FROM rho_parts WHERE {_ORPHANED}"):
+            if walks <= 0:
+                break
+            query = "SELECT crc32, walkers FROM rho_walkers WHERE part = ?"
+            [(checksum, data)] = database.rows(query, part)
+            if checksum != crc32(data):
+                log.warning("%d saved walks were damaged on disk, and are abandoned.", size)
+                database.execute("DELETE FROM rho_parts WHERE id = ?", (part,))
+                continue
+            database.execute(
+                "UPDATE rho_parts SET holder = ?, stage = 'lent' WHERE id = ?", (worker, part)
+            )
+            lent.append(SavedWalks(part, data))
+            walks -= size
+        return lent
+
+    def totals(self) -> tuple[int, int]:
+        """The saved walks, and the steps in them."""
+        rows = self._database.rows("SELECT walks, steps FROM rho_parts WHERE stage != 'partial'")
+        return sum(walks for walks, _ in rows), sum(steps for _, steps in rows)
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM rho_parts")

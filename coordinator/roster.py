@@ -1,0 +1,159 @@
+"""Answers workers' messages, and keeps their leases. It has no sockets."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import monotonic
+
+from rhomill.coordinator.campaign import Campaign, InvalidResultError
+from rhomill.coordinator.database import Database
+from rhomill.host.messages import (
+    FromCoordinator,
+    FromWorker,
+    Hello,
+    Order,
+    Refusal,
+    Reply,
+    Report,
+    Welcome,
+)
+
+log = logging.getLogger(__name__)
+
+# Launches are sized by time, so a live worker reports several times a second. One that has been
+# seen to pause for longer gets a lease of several such pauses.
+LEASE_SECONDS = 60
+_LEASE_PAUSES = 5
+_MAX_LEASE_SECONDS = 900
+_RATE_WINDOW_SECONDS = 10
+
+
+@dataclass
+class Member:
+    """A worker that holds a lease."""
+
+    name: str
+    heard: float
+    lease: float = LEASE_SECONDS
+    reply: Reply | None = None
+    progress: deque[tuple[float, int]] = field(default_factory=deque)  # (time, work so far)
+
+    def record(self, now: float, work: int) -> None:
+        self.progress.append((now, work + (self.progress[-1][1] if self.progress else 0)))
+        while len(self.progress) > 2 and now - self.progress[0][0] > _RATE_WINDOW_SECONDS:
+            self.progress.popleft()
+
+    @property
+    def rate(self) -> float | None:
+        """Work a second, of late."""
+        if not self.progress or self.progress[0][0] == self.progress[-1][0]:
+            return None
+        (start, before), (end, after) = self.progress[0], self.progress[-1]
+        return (after - before) / (end - start)
+
+
+class Roster:
+    """Workers of an earlier coordinator start with a fresh lease, since they may be waiting."""
+
+    def __init__(
+        self, database: Database, campaign: Campaign, clock: Callable[[], float] = monotonic
+    ) -> None:
+        self._database, self._campaign, self._clock = database, campaign, clock
+        self._accounted = clock()
+        self.stopping = False
+        present = database.rows("SELECT id, name FROM workers WHERE present")
+        self.members = {worker: Member(name, clock()) for worker, name in present}
+
+    @property
+    def order(self) -> Order:
+        if self._campaign.finished:
+            return Order.DONE
+        return Order.SAVE if self.stopping else Order.WORK
+
+    def has_heard_from(self, worker: int) -> bool:
+        """Whether it has ever reported, and so has passed its self-test."""
+        return bool(self._database.value("SELECT sequence FROM workers WHERE id = ?", worker))
+
+    def answer_all(self, batch: list[FromWorker]) -> list[FromCoordinator]:
+        """The answers, once what the messages brought is committed."""
+        with self._database.transaction():
+            self._account_time()
+            return [self._greet(m) if isinstance(m, Hello) else self._hear(m) for m in batch]
+
+    def dismiss(self, workers: list[int]) -> None:
+        with self._database.transaction():
+            self._account_time()
+            for worker in workers:
+                self._release(worker)
+
+    def expire_leases(self) -> None:
+        now = self._clock()
+        if silent := [w for w, member in self.members.items() if now - member.heard > member.lease]:
+            for worker in silent:
+                log.warning(
+                    "%s has gone silent. Its work goes to others.", self.members[worker].name
+                )
+            self.dismiss(silent)
+
+    def _greet(self, hello: Hello) -> Welcome:
+        name = "".join(c if c.isprintable() else "?" for c in hello.name)
+        self._database.execute(
+            "INSERT OR IGNORE INTO workers (id, name) VALUES (?, ?)", (hello.worker, name)
+        )
+        # Its first compile comes before its first report.
+        self._renew(hello.worker, name).lease = _LEASE_PAUSES * LEASE_SECONDS
+        return Welcome(self._campaign.setup)
+
+    def _hear(self, report: Report) -> Reply | Refusal:
+        worker = report.worker
+        known = self._database.rows("SELECT name, sequence FROM workers WHERE id = ?", worker)
+        if not known or report.sequence > known[0][1] + 1:
+            return Refusal("this is not the database that it joined. Start the worker again.")
+        name, counted = known[0]
+        if report.sequence <= counted:
+            # A repeat. Its units are given again, if this coordinator was the one that gave them.
+            last = self.members[worker].reply if worker in self.members else None
+            units = last.units if last and last.sequence == report.sequence else []
+            return Reply(report.sequence, self.order, units)
+        try:
+            for result in report.results:
+                self._campaign.check(result)
+        except InvalidResultError as error:
+            self._release(worker)
+            log.warning("Refused %s: %s", name, error)
+            return Refusal(str(error))
+
+        member = self._renew(worker, name)
+        if counted == 0:
+            member.lease = LEASE_SECONDS
+        if work := sum(self._campaign.accept(worker, result) for result in report.results):
+            member.record(self._clock(), work)
+        self._database.execute(
+            "UPDATE workers SET sequence = ? WHERE id = ?", (report.sequence, worker)
+        )
+        units = []
+        if report.leaving:
+            self._release(worker)
+        elif report.request and self.order is Order.WORK:
+            units = self._campaign.assign(worker, report.request)
+        member.reply = Reply(report.sequence, self.order, units)
+        return member.reply
+
+    def _renew(self, worker: int, name: str) -> Member:
+        now = self._clock()
+        if worker not in self.members:
+            self._database.execute("UPDATE workers SET present = 1 WHERE id = ?", (worker,))
+        member = self.members.setdefault(worker, Member(name, now))
+        earned = min(_LEASE_PAUSES * (now - member.heard), _MAX_LEASE_SECONDS)
+        member.heard, member.lease = now, max(member.lease, earned)
+        return member
+
+    def _release(self, worker: int) -> None:
+        if self.members.pop(worker, None):
+            self._database.execute("UPDATE workers SET present = 0 WHERE id = ?", (worker,))
+            self._campaign.release(worker)
+
+    def _account_time(self) -> None:
+        before, self._accounted = self._accounted, self._clock()
+        self._database.execute("UPDATE job SET seconds = seconds + ?", (self._accounted - before,))

@@ -1,0 +1,75 @@
+"""What a rho campaign and its workers tell each other."""
+
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta, Struct
+
+from rhomill.host.rho.job import CurveTable
+from rhomill.host.rho.walk import WalkIdentity
+
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 48)]
+Counts: TypeAlias = Annotated[list[Count], Meta(min_length=8, max_length=8)]
+
+
+class RhoSetup(Struct, frozen=True, tag_field="attack", tag="rho"):
+    """Fixed when the database is made. There is no identity if the answer needs no walk."""
+
+    curve: CurveTable
+    identity: WalkIdentity | None
+
+
+class RhoRequest(Struct, frozen=True):
+    capacity: Count = 0  # the walks that the device could hold, until it has a budget
+    supply: Count = 0  # further walks wanted, saved or new
+    can_retrace: bool = False
+
+
+class Budget(Struct, frozen=True, tag=True):
+    """How many walks to keep in flight."""
+
+    walks: int
+
+
+class Seeds(Struct, frozen=True, tag=True):
+    first: int
+    count: int
+
+
+class SavedWalks(Struct, frozen=True, tag=True):
+    id: int
+    walkers: bytes
+
+
+class Retrace(Struct, frozen=True, tag=True):
+    match: int
+    points: bytes  # the two with equal hashes
+
+
+class Walked(Struct, frozen=True, tag=True):
+    """The outcome of one launch. Walks that ended without a point are counted by cause."""
+
+    steps: Count
+    points: bytes
+    cycles: Count = 0
+    exceptional: Count = 0
+    faulty: Count = 0
+    discarded_steps: Count = 0
+
+
+class CheckpointPart(Struct, frozen=True, tag=True):
+    walkers: bytes
+
+
+class CheckpointEnd(Struct, frozen=True, tag=True):
+    """The parts before this replace the worker's last checkpoint and these `SavedWalks`."""
+
+    absorbed: list[Count]
+
+
+class Retraced(Struct, frozen=True, tag=True):
+    match: Count
+    counts: tuple[Counts, Counts]
+
+
+RhoUnit: TypeAlias = Budget | Seeds | SavedWalks | Retrace
+RhoResult: TypeAlias = Walked | CheckpointPart | CheckpointEnd | Retraced

@@ -1,0 +1,3 @@
+from rhomill.cli import main
+
+main()

@@ -1,0 +1,96 @@
+"""Measures the bare kernel beside its device's ceiling."""
+
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+from msgspec import Struct
+
+from rhomill.host.rho.walk import Walk
+from rhomill.kernels.target import Target, header
+from rhomill.workers.devices.device import Device
+from rhomill.workers.rho.bitsliced import BitslicedKernel
+from rhomill.workers.rho.engine import LAUNCH_SECONDS
+from rhomill.workers.rho.selftest import self_test
+from rhomill.workers.rho.tracers import PackedTracer
+
+# The bit operations of an ECC2K-130 step in Bernstein et al., "ECC2K-130 on NVIDIA GPUs" (2010).
+PUBLISHED_STEP_GATES = 73_825
+
+_RING = 14  # words: enough independent gates for four ports, and within 16 registers
+_ROUND_GATES = 9 * _RING
+_QUEUE = 4096  # a launch ends a few dozen walks at most
+
+
+class Measurement(Struct, frozen=True):
+    kernel: str
+    device: str
+    threads: int
+    rate: float
+    lowest: float
+    highest: float
+    unit: str
+    ceiling: float
+
+
+def bench_rho(walk: Walk, device: Device, seconds: float) -> Measurement:
+    """Medians over launches of the walk and of bare logic, in turns so that noise hits both."""
+    kernel = BitslicedKernel(walk, device)
+    self_test(walk, kernel)
+    lanes = kernel.lanes(walk, kernel.capacity)
+    starts = PackedTracer(walk).start(np.arange(_QUEUE, dtype=np.uint64))
+    lanes.fill(np.resize(starts, lanes.size))  # what a lane holds has no effect on its speed
+
+    def run_walk(rounds: int) -> int:
+        lanes.launch(starts, rounds)
+        return lanes.collect()[1]
+
+    runs = [_calibrated(run_walk), _calibrated(_logic_kernel(device))]
+    samples = [[run() for run in runs] for _ in range(max(3, int(seconds / 2 / LAUNCH_SECONDS)))]
+    rates, logic = zip(*samples, strict=True)
+    return Measurement(
+        kernel="rho-bitsliced",
+        device=device.name,
+        threads=device.threads,
+        rate=median(rates),
+        lowest=min(rates),
+        highest=max(rates),
+        unit="steps/s",
+        ceiling=median(logic) / PUBLISHED_STEP_GATES,
+    )
+
+
+def logic_source(target: Target) -> str:
+    return target.source(header("logic_rate.h"), RING=_RING, ROUND_GATES=_ROUND_GATES)
+
+
+def _logic_kernel(device: Device) -> Callable[[int], int]:
+    program, lanes = device.load(logic_source(device.target)), device.target.lanes
+    size = (device.threads + -device.threads % device.target.group) * _RING * lanes // 8
+    words = device.upload(np.random.default_rng(0).integers(256, size=size, dtype=np.uint8))
+
+    def run(rounds: int) -> int:
+        device.launch(program, "logic_rate", device.threads, words, np.uint32(rounds))
+        device.read(words, np.empty(1, np.uint8))
+        return rounds * _ROUND_GATES * lanes * device.threads
+
+    return run
+
+
+def _calibrated(run: Callable[[int], int]) -> Callable[[], float]:
+    """From a function of rounds that gives its work, to one that times a launch's worth."""
+
+    def rate(rounds: int) -> float:
+        start = perf_counter()
+        return run(rounds) / (perf_counter() - start)
+
+    run(1)  # a driver may finish compiling here
+    rounds = 1
+    while True:
+        start = perf_counter()
+        run(rounds)
+        if (elapsed := perf_counter() - start) > LAUNCH_SECONDS / 8:
+            return partial(rate, max(1, round(rounds * LAUNCH_SECONDS / elapsed)))
+        rounds *= 4

@@ -1,0 +1,117 @@
+"""The commands that run campaigns."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rhomill.cli import options
+from rhomill.host.errors import Exit
+from rhomill.output import amount, duration, power_of_two, print_rows, to_json
+
+if TYPE_CHECKING:
+    from rhomill.coordinator.rho.status import RhoStatus
+
+log = logging.getLogger(__name__)
+
+_CHECKPOINT_SECONDS = 60
+
+
+def rho(
+    job: options.Job,
+    device: options.Devices = None,
+    threads: options.Threads = None,
+    db: options.DatabaseOption = None,
+    time_limit: options.TimeLimit = None,
+    seed: options.Seed = None,
+    checkpoint: options.Checkpoint = _CHECKPOINT_SECONDS,
+    bundle: options.Bundle = None,
+    json: options.Json = False,
+) -> None:
+    """Find the k with Q = k·P, on this machine. Run it again to resume."""
+    from rhomill.launch import load_plan, run_campaign, stop_requests
+    from rhomill.workers.devices.choice import choose
+
+    with stop_requests(time_limit) as should_stop:
+        plan = load_plan(job)
+        status = run_campaign(
+            plan,
+            db or Path(f"{plan.name}.db"),
+            should_stop,
+            seed=seed,
+            devices=choose(device or [], threads, bundle),
+            checkpoint_seconds=checkpoint,
+        )
+    _conclude(status, json)
+
+
+def serve(
+    job: options.Job,
+    listen: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="On loopback. The port * picks a free one.")
+    ] = "tcp://127.0.0.1:5555",
+    db: options.DatabaseOption = None,
+    time_limit: options.TimeLimit = None,
+    seed: options.Seed = None,
+    json: options.Json = False,
+) -> None:
+    """Run the coordinator alone, and print the command that joins it."""
+    from rhomill.launch import load_plan, run_campaign, stop_requests
+
+    with stop_requests(time_limit) as should_stop:
+        plan = load_plan(job)
+        path = db or Path(f"{plan.name}.db")
+        status = run_campaign(plan, path, should_stop, seed=seed, listen=listen)
+    _conclude(status, json)
+
+
+def work(
+    address: Annotated[str, typer.Argument(metavar="ADDRESS", help="As `serve` prints it.")],
+    device: options.Devices = None,
+    threads: options.Threads = None,
+    time_limit: options.TimeLimit = None,
+    checkpoint: options.Checkpoint = _CHECKPOINT_SECONDS,
+    bundle: options.Bundle = None,
+    json: options.Json = False,
+) -> None:
+    """Run workers alone, for the coordinator at ADDRESS."""
+    from rhomill.launch import run_workers, stop_requests
+    from rhomill.workers.devices.choice import choose
+
+    with stop_requests(time_limit) as should_stop:
+        devices = choose(device or [], threads, bundle)
+        log.info("Working for %s on %s.", address, ", ".join(choice.name for choice in devices))
+        outcome = run_workers(address, devices, checkpoint, should_stop)
+    log.info("The campaign has its answer." if outcome is Exit.DONE else "Stopped.")
+    if json:
+        print(to_json({"state": "solved" if outcome is Exit.DONE else "stopped"}))
+    raise typer.Exit(outcome)
+
+
+def jobs(json: options.Json = False) -> None:
+    """List the built-in jobs."""
+    from rhomill.host.jobs import builtin_jobs, read_job
+    from rhomill.host.rho.problem import Problem
+
+    steps = {name: Problem(read_job(p).curve).expected_steps for name, p in builtin_jobs().items()}
+    names = sorted(steps, key=steps.__getitem__)
+    if json:
+        print(to_json({"jobs": [{"name": name, "expected_steps": steps[name]} for name in names]}))
+    else:
+        print_rows([(name, f"{power_of_two(steps[name])} steps") for name in names])
+
+
+def _conclude(status: "RhoStatus", json: bool) -> None:
+    from rhomill.display import status_fields
+
+    work = f"{amount(status.steps)} steps, {status.points:,} points and {duration(status.seconds)}"
+    if status.log is None:
+        log.info("Stopped after %s in all. Run the same command to resume.", work)
+    else:
+        log.info("Solved %s. Q = k·P is checked.", f"in {work}" if status.steps else "directly")
+    if json:
+        print(to_json(status_fields(status)))
+    elif status.log is not None:
+        print(status.log)
+    raise typer.Exit(Exit.STOPPED if status.log is None else Exit.DONE)

@@ -1,0 +1,130 @@
+"""Runs a coordinator, workers, or both, until the answer or a request to stop."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from time import monotonic, sleep
+
+from rhomill.coordinator.database import own_database
+from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.coordinator.rho.state import Plan, begin, plan_job
+from rhomill.coordinator.rho.status import RhoStatus, rho_status
+from rhomill.coordinator.roster import Roster
+from rhomill.coordinator.server import Server
+from rhomill.display import introduce, live_display
+from rhomill.host.errors import BadInputError, Exit
+from rhomill.host.jobs import find_job, read_job
+from rhomill.host.messages import Order, loopback_address
+from rhomill.processes import Crew, start_crew
+from rhomill.workers.devices.choice import Choice
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.05
+
+
+def load_plan(job: str) -> Plan:
+    path = find_job(job)
+    try:
+        return plan_job(path.stem, read_job(path))
+    except BadInputError as error:
+        raise BadInputError(f"{job}: {error}") from error
+
+
+@contextmanager
+def stop_requests(time_limit: float | None) -> Iterator[Callable[[], bool]]:
+    """Gives a function that says whether it is time to save and stop. A second Ctrl-C aborts."""
+    deadline = monotonic() + (float("inf") if time_limit is None else time_limit)
+    received: list[int] = []
+
+    def handle(number: int, _frame: object) -> None:
+        if number == signal.SIGINT and number in received:
+            sys.exit(Exit.STOPPED)
+        received.append(number)
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield lambda: bool(received) or monotonic() >= deadline
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def run_campaign(
+    plan: Plan,
+    path: Path,
+    should_stop: Callable[[], bool],
+    *,
+    seed: int | None = None,
+    listen: str = "tcp://127.0.0.1:*",
+    devices: Sequence[Choice] = (),
+    checkpoint_seconds: float = 0,
+) -> RhoStatus:
+    """Coordinate, with workers on these devices; or with none, for whichever workers join."""
+    with closing(Server(listen)) as server, own_database(path) as database:
+        begin(database, plan, seed)
+        campaign = RhoCampaign(database)
+        if not campaign.finished:
+            roster = Roster(database, campaign)
+            if devices:
+                roster.dismiss(list(roster.members))  # the last run's workers ended with it
+            introduce(campaign)
+            if not devices:
+                log.info("Join with: rhomill work %s", server.address)
+            with (
+                start_crew(devices, server.address, checkpoint_seconds) as crew,
+                live_display(campaign, roster) as update_display,
+            ):
+                while roster.order is Order.WORK or roster.members or crew.running:
+                    server.serve(roster, _TICK_SECONDS)
+                    _supervise(crew, roster)
+                    if should_stop() or crew.error or (devices and not crew.running):
+                        _stop(roster)
+                    update_display()
+            if crew.error and not campaign.finished:
+                raise crew.error
+        return rho_status(campaign, running=False)
+
+
+def _supervise(crew: Crew, roster: Roster) -> None:
+    if ended := crew.reap():
+        roster.dismiss([worker.number for worker in ended])
+    if roster.order is not Order.WORK:
+        # Those at work get the order in their next reply. The others may be compiling.
+        for worker in crew.running:
+            if not roster.has_heard_from(worker.number):
+                worker.stop()
+
+
+def _stop(roster: Roster) -> None:
+    if roster.order is Order.WORK and any(member.reply for member in roster.members.values()):
+        log.info("Saving the walks in flight.")
+    roster.stopping = True
+
+
+def run_workers(
+    address: str, devices: Sequence[Choice], checkpoint: float, should_stop: Callable[[], bool]
+) -> Exit:
+    """Work for a coordinator elsewhere."""
+    address = loopback_address(address)
+    if address.endswith((":*", ":0")):
+        raise BadInputError(f"{address} names no port. Use the address that `serve` prints.")
+    statuses = []
+    with start_crew(devices, address, checkpoint) as crew:
+        while crew.running:
+            sleep(_TICK_SECONDS)
+            statuses += [worker.status for worker in crew.reap()]
+            if should_stop() or crew.error or Exit.DONE in statuses:
+                for worker in crew.running:
+                    worker.stop()
+    if Exit.DONE in statuses:
+        return Exit.DONE
+    if crew.error:
+        raise crew.error
+    return Exit.STOPPED

@@ -1,0 +1,56 @@
+"""Answers go to standard output, and everything else to standard error."""
+
+import json
+import logging
+from collections.abc import Mapping
+from math import log2
+
+from rich.console import Console
+from rich.table import Table
+
+# No markup: the names of jobs, files and workers are users' text.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+_SCHEMA = 1
+_SPANS = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60))
+
+
+class ConsoleHandler(logging.Handler):
+    """Prints through the console, which keeps messages clear of a live display."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        console.print(prefix + record.getMessage(), style="yellow" if prefix else None)
+
+
+def to_json(fields: Mapping[str, object]) -> str:
+    return json.dumps({"schema": _SCHEMA, **fields})
+
+
+def grid(rows: list[tuple[str, ...]]) -> Table:
+    table = Table.grid(padding=(0, 3))
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def print_rows(rows: list[tuple[str, ...]]) -> None:
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(grid(rows))
+
+
+def power_of_two(number: float) -> str:
+    return f"2^{log2(number):.1f}"
+
+
+def amount(number: float) -> str:
+    """Three digits and an SI prefix: 31.4 M."""
+    for prefix in ("", " k", " M", " G", " T", " P", " E"):
+        if number < 999.5:
+            return f"{number:.3g}{prefix}"
+        number /= 1000
+    return f"{number * 1000:,.0f} E"
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((span for span in _SPANS if seconds >= 2 * span[1]), ("seconds", 1))
+    return f"{seconds / size:,.{int(seconds < 100 * size)}f} {unit}"

@@ -1,0 +1,1 @@
+"""CPU, CUDA and OpenCL behind one interface, so that an engine is written once."""

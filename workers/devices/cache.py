@@ -1,0 +1,59 @@
+"""Keeps compiled kernels: in the user's cache, and in bundles for machines with no compiler."""
+
+import logging
+import os
+from hashlib import sha256
+from pathlib import Path
+from uuid import uuid4
+
+from platformdirs import user_cache_path
+
+from rhomill.workers.devices.compilers import Compiler
+
+log = logging.getLogger(__name__)
+
+_FORMAT = "kernel-1"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("RHOMILL_CACHE") or user_cache_path("rhomill"))
+
+
+def find_binary(compiler: Compiler, source: str, bundle: Path | None) -> Path:
+    """The compiled source: from the bundle, else from the cache, else compiled into the cache."""
+    if bundle:
+        if binary := _intact(bundle, _stem(compiler, source)):
+            return binary
+        log.warning("%s lacks this kernel for %s, or it is damaged.", bundle, compiler.architecture)
+    stem = _stem(compiler, source, compiler.version())
+    if binary := _intact(cache_folder(), stem):
+        return binary
+    log.info("Compiling a kernel for %s. Later runs reuse it.", compiler.architecture)
+    return _store(cache_folder(), stem, compiler.compile(source), compiler.suffix)
+
+
+def add_to_bundle(compiler: Compiler, source: str, bundle: Path) -> Path:
+    binary = find_binary(compiler, source, None).read_bytes()
+    return _store(bundle, _stem(compiler, source), binary, compiler.suffix)
+
+
+def _stem(compiler: Compiler, source: str, version: str = "") -> str:
+    key = "\0".join([source, *compiler.flags, version])
+    return f"{_FORMAT}-{compiler.architecture}-{_digest(key.encode())}"
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:24]
+
+
+def _intact(folder: Path, stem: str) -> Path | None:
+    """A file's name ends in its own digest, since loading a cut-off library can crash."""
+    paths = folder.absolute().glob(f"{stem}-*")
+    return next((p for p in paths if p.stem == f"{stem}-{_digest(p.read_bytes())}"), None)
+
+
+def _store(folder: Path, stem: str, binary: bytes, suffix: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{uuid4().hex}"
+    draft.write_bytes(binary)
+    return draft.replace(folder.absolute() / f"{stem}-{_digest(binary)}{suffix}")

@@ -1,0 +1,101 @@
+"""From what `--device` says to the devices that it means."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from rhomill.host.errors import BadInputError
+from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for
+from rhomill.workers.devices.cpu import CpuDevice, runnable_variants, usable_cores
+from rhomill.workers.devices.cuda import CudaDevice, list_cuda
+from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.opencl import OpenclDevice, is_gpu, list_opencl
+
+log = logging.getLogger(__name__)
+
+REFERENCE = "reference"
+KINDS = ("cpu", "cuda", "opencl", REFERENCE)
+
+
+class Choice(Struct, frozen=True):
+    """One device that exists, not yet opened."""
+
+    name: str
+    threads: int = 1
+    bundle: str | None = None
+    required: bool = True  # it was asked for, so the run must not go on without it
+
+    def open(self) -> Device | None:
+        """The device, or None for the reference, which needs none."""
+        kind, _, which = self.name.partition(":")
+        bundle = Path(self.bundle) if self.bundle else None
+        if kind == "cpu":
+            return CpuDevice(self.name, compiler_for(which), self.threads, bundle)
+        if kind == "cuda":
+            return CudaDevice(int(which), bundle)
+        return OpenclDevice(int(which)) if kind == "opencl" else None
+
+
+def describe(kind: str) -> dict[str, str]:
+    """The devices of one kind, by name. The error says why there are none."""
+    if kind == "cpu":
+        return {f"cpu:{variant}": f"{usable_cores()} cores" for variant in runnable_variants()}
+    if kind == "cuda":
+        return {f"cuda:{i}": name for i, name in enumerate(list_cuda())}
+    if kind == "opencl":
+        return {f"opencl:{i}": device.name.strip() for i, device in enumerate(list_opencl())}
+    return {REFERENCE: "GMP, for checking; very slow"}
+
+
+def choose(asked: Sequence[str], threads: int | None, bundle: Path | None) -> list[Choice]:
+    if bundle and not bundle.is_dir():
+        raise BadInputError(f"{bundle}: no such bundle folder. `rhomill prebuild` makes one.")
+    required: dict[str, bool] = {}
+    for word in [word.strip().lower() for word in asked] or ["auto"]:
+        for name in automatic() if word == "auto" else _named(word):
+            required[name] = required.get(name, False) or word != "auto"
+    # Each GPU's worker needs up to a core, for the starts of its walks.
+    gpus = sum(name.startswith(("cuda", "opencl")) for name in required)
+    threads = threads or max(1, usable_cores() - gpus)
+    return [Choice(name, threads, bundle and str(bundle), must) for name, must in required.items()]
+
+
+def automatic() -> list[str]:
+    """Every GPU once, through CUDA if possible, and the CPU."""
+    cuda: list[str] = []
+    opencl: list[str] = []
+    try:
+        cuda = list(describe("cuda"))
+    except BadInputError as error:
+        if Path("/proc/driver/nvidia").exists():
+            log.warning("Not using CUDA: %s", error)
+    with suppress(BadInputError):
+        opencl = [name for name, vendor in _opencl_gpus() if not (cuda and "NVIDIA" in vendor)]
+    return [*cuda, *opencl, *_named("cpu")]
+
+
+def _opencl_gpus() -> list[tuple[str, str]]:
+    return [(f"opencl:{i}", d.vendor) for i, d in enumerate(list_opencl()) if is_gpu(d)]
+
+
+def _named(word: str) -> list[str]:
+    kind, _, which = word.partition(":")
+    if kind not in KINDS:
+        raise BadInputError(
+            f"unknown device {word}. Use auto, cpu[:{'|'.join(CPU_VARIANTS)}], cuda[:N], "
+            "opencl[:N] or reference."
+        )
+    try:
+        present = list(describe(kind))
+    except BadInputError as error:
+        raise BadInputError(f"--device {word}: {error}") from error
+    if which and word not in present:
+        raise BadInputError(f"--device {word}: this machine has only {', '.join(present)}.")
+    if which:
+        return [word]
+    if kind == "opencl":
+        return [name for name, _ in _opencl_gpus()] or present[:1]
+    return present if kind == "cuda" else present[:1]

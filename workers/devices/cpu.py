@@ -1,0 +1,75 @@
+"""The CPU as a device: a shared library, called from a pool of threads."""
+
+import ctypes
+import os
+import platform
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rhomill.kernels.native import cpu_features
+from rhomill.workers.devices.cache import find_binary
+from rhomill.workers.devices.compilers import CPU_VARIANTS, Compiler
+from rhomill.workers.devices.device import Buffer, Device, Program
+
+_ALIGNMENT = 64
+
+
+def runnable_variants() -> list[str]:
+    features = [None, *cpu_features()]
+    return [name for name, (needs, _) in CPU_VARIANTS.items() if needs in features]
+
+
+def usable_cores() -> int:
+    """The cores that this process may use: under Slurm or taskset, fewer than the machine's."""
+    return len(os.sched_getaffinity(0))
+
+
+class CpuDevice(Device):
+    def __init__(self, name: str, compiler: Compiler, threads: int, bundle: Path | None) -> None:
+        self.name = name
+        self.description = f"{platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+        self.target = compiler.target
+        self.threads = threads
+        self.memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+        self._compiler, self._bundle = compiler, bundle
+        self._pool = ThreadPoolExecutor(threads)
+        self._running: list[Future[None]] = []
+
+    def load(self, source: str) -> Program:
+        return ctypes.CDLL(str(find_binary(self._compiler, source, self._bundle)))
+
+    def allocate(self, size: int) -> Buffer:
+        space = np.zeros(size + _ALIGNMENT, np.uint8)
+        return space[-space.ctypes.data % _ALIGNMENT :][:size]
+
+    def write(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        self._wait()
+        buffer[: array.nbytes] = array.reshape(-1).view(np.uint8)
+
+    def read(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        self._wait()
+        array.reshape(-1).view(np.uint8)[:] = buffer[: array.nbytes]
+
+    def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
+        self._wait()
+        function = getattr(program, kernel)
+        values = [
+            a.ctypes.data_as(ctypes.c_void_p)  # this keeps the buffer alive
+            if isinstance(a, np.ndarray)
+            else np.ctypeslib.as_ctypes_type(a.dtype)(int(a))
+            for a in arguments
+        ]
+
+        def run(index: int) -> None:
+            program.set_thread_index(index)
+            function(*values)
+
+        self._running = [self._pool.submit(run, index) for index in range(threads)]
+
+    def _wait(self) -> None:
+        while self._running:
+            self._running.pop().result()

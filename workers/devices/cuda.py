@@ -1,0 +1,73 @@
+"""NVIDIA GPUs, through cuda-core."""
+
+import ctypes
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rhomill.host.errors import BadInputError
+from rhomill.workers.devices.cache import find_binary
+from rhomill.workers.devices.compilers import compiler_for, import_cuda
+from rhomill.workers.devices.device import Buffer, Device, Program
+
+# One warp for each of a multiprocessor's four schedulers. Bitsliced code has parallelism enough
+# within a thread, and more threads would push their scratch arrays out of the caches.
+_BLOCK = 128
+
+
+def list_cuda() -> list[str]:
+    """The GPUs' names, in order. The error says why there are none."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError as error:
+        raise BadInputError("no NVIDIA driver was found (libcuda.so.1).") from error
+    cuda = import_cuda()
+    try:
+        names = [gpu.name for gpu in cuda.Device.get_all_devices()]
+    except (cuda.CUDAError, RuntimeError) as error:
+        raise BadInputError(f"the NVIDIA driver is not usable: {error}") from error
+    if not names:
+        raise BadInputError("the NVIDIA driver shows no GPU. Check CUDA_VISIBLE_DEVICES.")
+    return names
+
+
+class CudaDevice(Device):
+    def __init__(self, index: int, bundle: Path | None) -> None:
+        self._cuda = import_cuda()
+        from cuda.bindings import driver
+
+        self._gpu = self._cuda.Device(index)
+        self._gpu.set_current()
+        self._stream = self._gpu.create_stream()
+        self._compiler, self._bundle = compiler_for(f"sm_{self._gpu.arch}"), bundle
+        self.name = f"cuda:{index}"
+        self.description = self._gpu.name
+        self.target = self._compiler.target
+        self.threads = self._gpu.properties.multiprocessor_count * _BLOCK
+        self.memory = driver.cuMemGetInfo()[1] // 2
+
+    def load(self, source: str) -> Program:
+        binary = find_binary(self._compiler, source, self._bundle)
+        return self._cuda.ObjectCode.from_cubin(binary.read_bytes())
+
+    def allocate(self, size: int) -> Buffer:
+        return self._gpu.allocate(size, stream=self._stream)
+
+    def write(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        self._copy(int(buffer.handle), array.ctypes.data, array.nbytes)
+
+    def read(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        self._copy(array.ctypes.data, int(buffer.handle), array.nbytes)
+
+    def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
+        config = self._cuda.LaunchConfig(grid=-(-threads // _BLOCK), block=_BLOCK)
+        self._cuda.launch(self._stream, config, program.get_kernel(kernel), *arguments)
+
+    def _copy(self, destination: int, source: int, size: int) -> None:
+        # A copy would spin on a core while it waited for the launch; this event sleeps.
+        self._stream.record(options=self._cuda.EventOptions(blocking_sync=True)).sync()
+        if size:
+            view = self._cuda.Buffer.from_handle
+            view(destination, size).copy_from(view(source, size), stream=self._stream)
+            self._stream.sync()

@@ -1,0 +1,78 @@
+"""A worker's end of the connection: one message out at a time, repeated until it is answered."""
+
+import logging
+from time import monotonic
+
+import msgspec
+import zmq
+
+from rhomill.host import messages
+from rhomill.host.errors import RhomillError
+from rhomill.host.messages import FromWorker, Refusal, Reply, Report, Welcome
+
+log = logging.getLogger(__name__)
+
+_RESEND_SECONDS = 3
+
+
+class Link:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.linger = 0
+        self._socket.sndhwm = 2  # repeats of a large message must not pile up
+        self._socket.maxmsgsize = messages.MAX_MESSAGE_BYTES
+        self._socket.connect(address)
+        self._unanswered: FromWorker | None = None
+        self._first_sent = self._last_sent = 0.0
+
+    def close(self) -> None:
+        self._socket.close()
+
+    @property
+    def idle(self) -> bool:
+        return self._unanswered is None
+
+    @property
+    def silence(self) -> float:
+        """How long the coordinator has owed an answer."""
+        return 0 if self.idle else monotonic() - self._first_sent
+
+    def send(self, message: FromWorker) -> None:
+        assert self.idle
+        self._unanswered = message
+        self._transmit()
+        self._first_sent = self._last_sent
+
+    def receive(self, timeout: float) -> Welcome | Reply | None:
+        """The answer to the last message, if it comes within `timeout` seconds."""
+        while not self.idle and self._socket.poll(int(1000 * timeout)):
+            answer = self._decode(self._socket.recv_multipart())
+            expected = self._unanswered.sequence if isinstance(self._unanswered, Report) else None
+            if expected == (answer.sequence if isinstance(answer, Reply) else None):
+                self._unanswered = None
+                return answer
+        if not self.idle and monotonic() - self._last_sent > _RESEND_SECONDS:
+            if self._last_sent == self._first_sent:
+                log.info("Waiting for the coordinator at %s.", self.address)
+            self._transmit()
+        return None
+
+    def _transmit(self) -> None:
+        self._last_sent = monotonic()
+        if self._socket.poll(0, zmq.POLLOUT):
+            self._socket.send_multipart([messages.PROTOCOL, messages.encode(self._unanswered)])
+
+    def _decode(self, frames: list[bytes]) -> Welcome | Reply:
+        if frames[0] != messages.PROTOCOL:
+            raise RhomillError(
+                f"{self.address} speaks {frames[0][:40]!r} and this worker "
+                f"{messages.PROTOCOL!r}. Use the same release of rhomill on both."
+            )
+        try:
+            answer = messages.decode_from_coordinator(frames[-1])
+        except msgspec.DecodeError as error:
+            raise RhomillError(f"{self.address} sent a malformed message: {error}.") from error
+        if isinstance(answer, Refusal):
+            raise RhomillError(f"{self.address} refused this worker: {answer.reason}")
+        return answer

@@ -1,0 +1,187 @@
+"""The rho engine. While the device walks, the host judges ended walks and starts new ones."""
+
+from collections.abc import Callable
+from functools import partial
+from math import sqrt
+from time import monotonic
+
+import numpy as np
+
+from rhomill.host.rho.problem import Problem
+from rhomill.host.rho.records import POINT, WALKER, Records, total_length
+from rhomill.host.rho.units import (
+    Budget,
+    CheckpointEnd,
+    CheckpointPart,
+    Retrace,
+    Retraced,
+    RhoRequest,
+    RhoResult,
+    RhoSetup,
+    RhoUnit,
+    SavedWalks,
+    Seeds,
+    Walked,
+)
+from rhomill.host.rho.walk import Walk
+from rhomill.workers.devices.device import Device
+from rhomill.workers.rho.bitsliced import BitslicedKernel
+from rhomill.workers.rho.lanes import Lanes, ReferenceLanes
+from rhomill.workers.rho.selftest import self_test
+from rhomill.workers.rho.supply import Supply
+from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, Retracing, Tracer
+
+LAUNCH_SECONDS = 0.25  # far below a desktop's watchdog, and far above the cost of a launch
+# About four launches pass between a collision and the order to stop, so keep each this small.
+_LAUNCH_SHARE_OF_JOB = 0.01
+_MAX_QUEUE = 1 << 17
+_LAUNCHES_OF_SEEDS = 16  # held in hand, so that a busy coordinator stalls nothing
+_CHECKPOINT_PART = 4096
+_REFERENCE_LANES = 4
+
+
+def open_engine(setup: RhoSetup, device: Device | None) -> "RhoEngine":
+    assert setup.identity, "a campaign that needs no walk takes no workers"
+    setup.identity.check_supported()
+    return engine_for(Walk(Problem(setup.curve), setup.identity.threshold), device)
+
+
+def engine_for(walk: Walk, device: Device | None) -> "RhoEngine":
+    if device is None:
+        tracer = ReferenceTracer(walk)
+        return RhoEngine(tracer, _REFERENCE_LANES, partial(ReferenceLanes, tracer))
+    kernel = BitslicedKernel(walk, device)
+    self_test(walk, kernel)
+    return RhoEngine(PackedTracer(walk), kernel.capacity, partial(kernel.lanes, walk))
+
+
+class RhoEngine:
+    def __init__(self, tracer: Tracer, capacity: int, make_lanes: Callable[[int], Lanes]) -> None:
+        self._tracer, self._capacity, self._make_lanes = tracer, capacity, make_lanes
+        self._walk = tracer.walk
+        self._supply = Supply(tracer)
+        self._lanes: Lanes | None = None
+        self._filled = False
+        self._queue: Records | None = None  # of the running launch
+        self._launched_at = 0.0
+        self._rounds = 1
+        self._spare = 1  # multiplies the queue's length after it has run dry
+        self._absorbed: list[int] = []
+        self._retraces: dict[int, list[Retracing]] = {}
+
+    @property
+    def checkpoint_bytes(self) -> int:
+        return self._lanes.size * WALKER.itemsize if self._lanes else 0
+
+    @property
+    def starved(self) -> bool:
+        can_walk = self._supply.seeds or self._supply.ready >= self._least_ready()
+        return not (self._retraces or self._queue is not None or (self._lanes and can_walk))
+
+    def request(self) -> RhoRequest:
+        if not self._lanes:
+            return RhoRequest(capacity=self._capacity)
+        wanted = self._least_ready() + _LAUNCHES_OF_SEEDS * self._queue_length()
+        short = wanted - self._supply.ready - self._supply.seeds
+        return RhoRequest(supply=max(0, short), can_retrace=not self._retraces)
+
+    def take(self, unit: RhoUnit) -> None:
+        match unit:
+            case Budget():
+                self._lanes = self._make_lanes(unit.walks)
+            case Seeds():
+                self._supply.add_seeds(unit)
+            case SavedWalks():
+                self._supply.put_first(np.frombuffer(unit.walkers, WALKER))
+                self._absorbed.append(unit.id)
+            case Retrace():
+                points = np.frombuffer(unit.points, POINT)
+                self._retraces[unit.match] = [Retracing(self._tracer, p) for p in points]
+
+    def work(self) -> list[RhoResult]:
+        if retraced := self._retrace():
+            return retraced
+        outcome = self._collect()
+        self._launch()
+        shortfall = self._least_ready() + self._queue_length() - self._supply.ready
+        self._supply.start(min(shortfall, _MAX_QUEUE))
+        return [self._judge(*outcome)] if outcome else []
+
+    def pause(self) -> list[RhoResult]:
+        outcome = self._collect()
+        return [self._judge(*outcome)] if outcome else []
+
+    def checkpoint(self) -> list[RhoResult]:
+        held = self._supply.waiting()
+        if self._lanes and self._filled:
+            held.append(self._lanes.snapshot())
+        parts: list[RhoResult] = []
+        for walkers in held:
+            for start in range(0, len(walkers), _CHECKPOINT_PART):
+                part = walkers[start : start + _CHECKPOINT_PART]
+                if len(begun := part[part["length"] > 0]):
+                    parts.append(CheckpointPart(begun.tobytes()))
+        absorbed, self._absorbed = self._absorbed, []
+        return [*parts, CheckpointEnd(absorbed)]
+
+    def _least_ready(self) -> int:
+        return 1 if self._filled or not self._lanes else self._lanes.size + 1
+
+    def _queue_length(self) -> int:
+        """The walks that the next launch should end, and a margin that chance rarely exceeds."""
+        steps = self._rounds * self._lanes.size if self._lanes else 0
+        mean = steps * self._walk.points_per_step
+        return min(_MAX_QUEUE, self._spare * int(1.1 * mean + 6 * sqrt(mean) + 8))
+
+    def _launch(self) -> None:
+        if not self._lanes or self._supply.ready < self._least_ready():
+            return
+        if not self._filled:
+            self._lanes.fill(self._supply.take(self._lanes.size))
+            self._filled = True
+        self._supply.start(self._queue_length() - self._supply.ready)
+        self._queue = self._supply.take(self._queue_length())
+        self._launched_at = monotonic()
+        self._lanes.launch(self._queue, self._rounds)
+
+    def _collect(self) -> tuple[Records, int] | None:
+        if not self._lanes or self._queue is None:
+            return None
+        ended, steps = self._lanes.collect()
+        self._supply.put_first(self._queue[len(ended) :])
+        ran_dry = len(ended) == len(self._queue)
+        self._spare = min(2 * self._spare, _MAX_QUEUE) if ran_dry else 1
+        self._queue = None
+        next_steps = min(
+            steps / (monotonic() - self._launched_at) * LAUNCH_SECONDS,
+            _LAUNCH_SHARE_OF_JOB * self._walk.problem.expected_steps,
+            _MAX_QUEUE / 2 / self._walk.points_per_step,
+        )
+        self._rounds = max(1, round(next_steps / self._lanes.size))
+        return ended, steps
+
+    def _judge(self, ended: Records, steps: int) -> Walked:
+        endings = self._tracer.endings(ended)
+        good = ended[endings == Ending.DISTINGUISHED]
+        points = np.empty(len(good), POINT)
+        points["hash"] = self._tracer.hashes(good)
+        points["seed"], points["length"] = good["seed"], good["length"]
+        tally = np.bincount(endings, minlength=len(Ending)).tolist()
+        return Walked(
+            steps,
+            points.tobytes(),
+            cycles=tally[Ending.CYCLE],
+            exceptional=tally[Ending.EXCEPTIONAL],
+            faulty=tally[Ending.FAULTY],
+            # A faulty device can garble a length too.
+            discarded_steps=min(total_length(ended[endings != Ending.DISTINGUISHED]), 1 << 48),
+        )
+
+    def _retrace(self) -> list[RhoResult]:
+        deadline = monotonic() + LAUNCH_SECONDS
+        for match, (first, second) in self._retraces.items():
+            while monotonic() < deadline:
+                if first.advance() and second.advance():
+                    del self._retraces[match]
+                    return [Retraced(match, (first.counts.tolist(), second.counts.tolist()))]
+        return []

@@ -1,0 +1,73 @@
+"""The start-up test: walks whose every point the reference knows, planted in the real kernels."""
+
+import numpy as np
+
+from rhomill.host.errors import RhomillError
+from rhomill.host.rho.odds import threshold_for_length
+from rhomill.host.rho.records import Records, total_length
+from rhomill.host.rho.walk import Walk
+from rhomill.workers.rho.bitsliced import BitslicedKernel, BitslicedLanes
+from rhomill.workers.rho.tracers import PackedTracer, ReferenceTracer, new_counts
+
+_WALKS = 7  # odd, so that neighbouring lanes and words hold different walks
+_MEAN_LENGTH = 10
+_BATCH = 3  # the first, a middle and the last slot take different paths
+_MAX_THREADS = 256
+
+
+class SelfTestError(RhomillError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"failed its self-test and takes no work: {cause}.")
+
+
+def self_test(real: Walk, kernel: BitslicedKernel) -> None:
+    """The threshold is an argument of the kernels, so the test uses one that ends walks soon."""
+    walk = real.with_threshold(threshold_for_length(real.problem, _MEAN_LENGTH))
+    reference = ReferenceTracer(walk)
+    starts = reference.start(np.arange(_WALKS, dtype=np.uint64))
+    paths = [_path(reference, start) for start in starts.reshape(-1, 1)]
+    ends = np.concatenate([path[-1:] for path in paths])
+    _test_packed(reference, starts, ends)
+
+    lanes = BitslicedLanes(kernel, walk, min(kernel.device.threads, _MAX_THREADS), _BATCH)
+    planted = np.resize(starts, lanes.size)
+    lanes.fill(planted)
+    lanes.launch(planted, max(map(len, paths)))
+    ended, steps = lanes.collect()
+    left = lanes.snapshot()
+
+    seeds = np.concatenate([ended["seed"], left["seed"]])
+    for cause, passed in {
+        "walks that should have ended did not": len(ended) == lanes.size,
+        "its points differ from the reference's": _distinct(ended) <= _distinct(ends),
+        "its walks strayed from the reference's": _distinct(left) <= _distinct(np.hstack(paths)),
+        "it lost walks": np.array_equal(np.sort(seeds), np.sort(planted["seed"]).repeat(2)),
+        "it miscounted its steps": steps == total_length(ended) + total_length(left),
+    }.items():
+        if not passed:
+            raise SelfTestError(cause)
+
+
+def _path(tracer: ReferenceTracer, start: Records) -> Records:
+    walker, points = start.copy(), [start]
+    while len(points) <= tracer.walk.max_length and not tracer.follow(walker, 0, new_counts()):
+        tracer.follow(walker, len(points), new_counts())
+        points.append(walker.copy())
+    return np.concatenate(points)
+
+
+def _test_packed(reference: ReferenceTracer, starts: Records, ends: Records) -> None:
+    packed = PackedTracer(reference.walk)
+    walkers = packed.start(starts["seed"])
+    for walker in walkers.reshape(-1, 1):
+        packed.follow(walker, reference.walk.max_length, new_counts())
+    if not (
+        np.array_equal(walkers, ends)
+        and np.array_equal(packed.hashes(ends), reference.hashes(ends))
+        and np.array_equal(packed.endings(ends), reference.endings(ends))
+    ):
+        raise SelfTestError("the packed kernel on its host differs from the reference")
+
+
+def _distinct(walkers: Records) -> set[bytes]:
+    return set(walkers.view(f"V{walkers.itemsize}").tolist())
