@@ -1,28 +1,9 @@
-"""Decides which of a circuit's values live in memory, and cuts its gates into runs between calls."""
+"""Decides which of a circuit's values live in memory, and which gates run between which calls."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 from rhomill.host.circuit import A, Call, Circuit, Gate, Input, Returned
-
-
-@dataclass(frozen=True, eq=False)
-class Array:
-    """A parameter, or, without a name, scratch space."""
-
-    size: int
-    name: str | None = None
-
-
-class Cell(NamedTuple):
-    array: Array
-    offset: int
-
-
-class Invoke(NamedTuple):
-    circuit: Circuit
-    pointers: tuple[Cell, ...]
+from rhomill.kernels.lowering.statements import Array, Cell, Invoke
 
 
 class Placement:
@@ -47,8 +28,8 @@ class Placement:
             if isinstance(node, Input):
                 self.homes[number] = Cell(self.inputs[node.array], node.index)
             elif isinstance(node, Returned):
-                array, offset = results[node.call]
-                self.homes[number] = Cell(array, offset + node.index)
+                array = results[node.call].array
+                self.homes[number] = Cell(array, node.index)
                 call_count_before[number] = len(self.calls)
             elif isinstance(node, Call):
                 arguments = [self._argument(values) for values in node.arguments]
@@ -61,7 +42,7 @@ class Placement:
     def _argument(self, values: Sequence[int]) -> Cell:
         first = self.homes.get(values[0])
         if first and all(
-            self.homes.get(value) == (first.array, first.offset + i)
+            self.homes.get(value) == Cell(first.array, first.offset + i)
             for i, value in enumerate(values)
         ):
             return first

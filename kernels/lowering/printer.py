@@ -1,11 +1,14 @@
 """Prints circuits in the C subset that C++, CUDA and OpenCL share."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 from rhomill.host.circuit import AND, NOT, ONE, OR, XOR, ZERO, A, Circuit
 from rhomill.kernels.lowering.fusion import fuse
-from rhomill.kernels.lowering.placement import Cell, Placement
-from rhomill.kernels.lowering.schedule import Compute, Load, Store, pack_scratch, schedule
+from rhomill.kernels.lowering.placement import Placement
+from rhomill.kernels.lowering.schedule import schedule
+from rhomill.kernels.lowering.scratch import pack_scratch
+from rhomill.kernels.lowering.statements import Cell, Compute, Invoke, Load, Loop, Statement, Store
 from rhomill.kernels.target import Target
 
 # By truth table and number of operands. Anything else is a three-input instruction.
@@ -45,7 +48,8 @@ def _function(circuit: Circuit, names: dict[Circuit, str], target: Target) -> It
     offsets, scratch = pack_scratch(statements)
 
     def at(cell: Cell) -> str:
-        return f"{cell.array.name or 'scratch'}[{offsets.get(cell.array, 0) + cell.offset}]"
+        index = f"{offsets.get(cell.array, 0) + cell.offset}"
+        return f"{cell.array.name or 'scratch'}[{index}{f' + {cell.stride} * i' * bool(cell.stride)}]"
 
     parameters = [f"word *{array.name}" for array in placement.outputs]
     parameters += [f"const word *{array.name}" for array in placement.inputs]
@@ -53,19 +57,28 @@ def _function(circuit: Circuit, names: dict[Circuit, str], target: Target) -> It
     if scratch:
         yield f"  word scratch[{scratch}];"
     variables: dict[int, str] = {}
-    for time, statement in enumerate(statements):
-        if isinstance(statement, Load):
-            variables[statement.value] = f"t{time}"
-            yield f"  const word t{time} = {at(statement.cell)};"
-        elif isinstance(statement, Store):
-            yield f"  {at(statement.cell)} = {variables[statement.value]};"
-        elif isinstance(statement, Compute):
-            table, inputs = statement.gate.table, [variables[n] for n in statement.gate.operands]
-            variables[statement.value] = f"t{time}"
-            yield f"  const word t{time} = {_expression(table, inputs)};"
-        else:
-            pointers = ", ".join(f"&{at(cell)}" for cell in statement.pointers)
-            yield f"  {names[statement.circuit]}({pointers});"
+    fresh = (f"t{n}" for n in count())
+
+    def lines(body: Iterable[Statement], indent: str) -> Iterator[str]:
+        for statement in body:
+            match statement:
+                case Load(value, cell):
+                    variables[value] = next(fresh)
+                    yield f"{indent}const word {variables[value]} = {at(cell)};"
+                case Store(value, cell):
+                    yield f"{indent}{at(cell)} = {variables[value]};"
+                case Compute(value, gate):
+                    variables[value] = next(fresh)
+                    result = _expression(gate.table, [variables[n] for n in gate.operands])
+                    yield f"{indent}const word {variables[value]} = {result};"
+                case Invoke(callee, pointers):
+                    yield f"{indent}{names[callee]}({', '.join(f'&{at(p)}' for p in pointers)});"
+                case Loop(times, operations):
+                    yield f"{indent}for (long i = 0; i < {times}; i++) {{"
+                    yield from lines(operations, indent + "  ")
+                    yield f"{indent}}}"
+
+    yield from lines(statements, "  ")
     yield "}\n"
 
 

@@ -4,29 +4,13 @@ Compilers do this poorly on thousands of live values, and slowly.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Container, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
 
 from rhomill.host.circuit import Gate
-from rhomill.kernels.lowering.placement import Array, Cell, Invoke, Placement
+from rhomill.kernels.lowering.placement import Placement
+from rhomill.kernels.lowering.loops import roll
+from rhomill.kernels.lowering.statements import Array, Cell, Compute, Load, Operation, Statement, Store
 
-
-class Load(NamedTuple):
-    value: int
-    cell: Cell
-
-
-class Store(NamedTuple):
-    value: int
-    cell: Cell
-
-
-class Compute(NamedTuple):
-    value: int
-    gate: Gate
-
-
-Statement: TypeAlias = Load | Store | Compute | Invoke
 
 _STORE_COST = 2  # in loads: most cores do two loads or one store a cycle
 
@@ -41,14 +25,45 @@ def schedule(placement: Placement, registers: int) -> list[Statement]:
 
     statements: list[Statement] = []
     for k, run in enumerate(placement.runs):
-        orders = [run, *(list(_follow(run, gates, newest)) for newest in (True, False))]
-        statements += min((_allocate(o, gates, homes, registers) for o in orders), key=_traffic)
+        pieces = []
+        for piece in _connected(run, gates):
+            tries = (_allocate(order, gates, homes, registers) for order in _orders(piece, gates))
+            pieces.append(min(tries, key=_traffic))
+        statements += roll(pieces)
         statements += placement.calls[k : k + 1]
     return statements
 
 
-def _traffic(statements: Sequence[Statement]) -> int:
-    return sum({Load: 1, Store: _STORE_COST}.get(type(s), 0) for s in statements)
+def _connected(run: Sequence[int], gates: Mapping[int, Gate]) -> list[list[int]]:
+    """The run, cut into pieces that share no value."""
+    parent: dict[int, int] = {}
+
+    def root(n: int) -> int:
+        while n in parent:
+            n = parent[n]
+        return n
+
+    for number in run:
+        first, *others = sorted({root(n) for n in (number, *gates[number].operands)})
+        parent.update(dict.fromkeys(others, first))
+    pieces = defaultdict(list)
+    for number in run:
+        pieces[root(number)].append(number)
+    return list(pieces.values())
+
+
+def _traffic(operations: Sequence[Operation]) -> int:
+    return sum(isinstance(o, Load) + _STORE_COST * isinstance(o, Store) for o in operations)
+
+
+def _orders(piece: Sequence[int], gates: Mapping[int, Gate]) -> Iterator[Sequence[int]]:
+    """As written suits a schoolbook product, result by result a shifter, and the rest butterflies."""
+    yield piece
+    used = {operand for number in piece for operand in gates[number].operands}
+    pending = set(piece)
+    yield [n for result in piece if result not in used for n in _cone(result, gates, pending)]
+    yield list(_follow(piece, gates, newest=True))
+    yield list(_follow(piece, gates, newest=False))
 
 
 def _follow(run: Sequence[int], gates: Mapping[int, Gate], newest: bool) -> Iterator[int]:
@@ -64,7 +79,6 @@ def _follow(run: Sequence[int], gates: Mapping[int, Gate], newest: bool) -> Iter
         goal = seed
         while True:
             for number in _cone(goal, gates, pending):
-                pending.remove(number)
                 live.extend((*gates[number].operands, number))
                 yield number
             while live and not any(user in pending for user in users[live[end]]):
@@ -74,12 +88,13 @@ def _follow(run: Sequence[int], gates: Mapping[int, Gate], newest: bool) -> Iter
             goal = next(user for user in reversed(users[live[end]]) if user in pending)
 
 
-def _cone(goal: int, gates: Mapping[int, Gate], pending: Container[int]) -> Iterator[int]:
-    """The pending gates that `goal` needs, depth first. The caller removes each from `pending`."""
+def _cone(goal: int, gates: Mapping[int, Gate], pending: set[int]) -> Iterator[int]:
+    """Take out of `pending` the gates that `goal` needs, depth first."""
     stack = [goal] if goal in pending else []
     while stack:
         missing = next((n for n in gates[stack[-1]].operands if n in pending), None)
         if missing is None:
+            pending.remove(stack[-1])
             yield stack.pop()
         else:
             stack.append(missing)
@@ -87,13 +102,13 @@ def _cone(goal: int, gates: Mapping[int, Gate], pending: Container[int]) -> Iter
 
 def _allocate(
     order: Sequence[int], gates: Mapping[int, Gate], homes: Mapping[int, Cell], registers: int
-) -> list[Statement]:
+) -> list[Operation]:
     """Belady's rule: when registers run out, drop the value that is needed last."""
     uses: dict[int, list[int]] = defaultdict(list)
     for time in reversed(range(len(order))):
         for operand in gates[order[time]].operands:
             uses[operand].append(time)
-    statements: list[Statement] = []
+    operations: list[Operation] = []
     cells = dict(homes)
     held: dict[int, int] = {}  # value → its next use
 
@@ -101,40 +116,16 @@ def _allocate(
         gate = gates[number]
         for operand in gate.operands:
             if held.pop(operand, None) is None:
-                statements.append(Load(operand, cells[operand]))
+                operations.append(Load(operand, cells[operand]))
             uses[operand].pop()
-        statements.append(Compute(number, gate))
+        operations.append(Compute(number, gate))
         if number in homes:
-            statements.append(Store(number, homes[number]))
+            operations.append(Store(number, homes[number]))
         held.update((n, uses[n][-1]) for n in (*gate.operands, number) if uses[n])
         while len(held) > registers:
             victim = max(held, key=lambda n: (held[n] - time) * (_STORE_COST if n in cells else 1))
             del held[victim]
             if victim not in cells:
                 cells[victim] = Cell(Array(1), 0)
-                statements.append(Store(victim, cells[victim]))
-    return statements
-
-
-def pack_scratch(statements: Sequence[Statement]) -> tuple[dict[Array, int], int]:
-    """An offset for each scratch array, reusing space after its last use; and the total size."""
-    touched = [_scratch_arrays(statement) for statement in statements]
-    last = {array: time for time, arrays in enumerate(touched) for array in arrays}
-    offsets: dict[Array, int] = {}
-    taken = bytearray(sum(array.size for array in last))
-    for time, arrays in enumerate(touched):
-        for array in arrays:
-            if array not in offsets:
-                start = offsets[array] = taken.find(bytes(array.size))
-                taken[start : start + array.size] = b"\1" * array.size
-        for array in arrays:
-            if last[array] == time:
-                taken[offsets[array] : offsets[array] + array.size] = bytes(array.size)
-    return offsets, max((start + array.size for array, start in offsets.items()), default=0)
-
-
-def _scratch_arrays(statement: Statement) -> list[Array]:
-    if isinstance(statement, Compute):
-        return []
-    cells = statement.pointers if isinstance(statement, Invoke) else (statement.cell,)
-    return [cell.array for cell in cells if cell.array.name is None]
+                operations.append(Store(victim, cells[victim]))
+    return operations

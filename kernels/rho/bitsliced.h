@@ -119,13 +119,13 @@ FUNCTION bool step(Thread thread, u32 batch, Queue queue, const word *threshold)
 
   for (u32 slot = batch; slot--;) {
     GLOBAL word *x = element(thread, slot, X), *y = element(thread, slot, Y);
-    word *x_change = spare, *y_change = copies[Y];
-    advance(x_change, y_change, fetch(copies[X], x, DEGREE),
+    word *x_new = spare, *rise = copies[Y];
+    advance(x_new, rise, fetch(copies[X], x, DEGREE),
             fetch(copies[DX], element(thread, slot, DX), DEGREE),
             fetch(copies[NUMERATOR], element(thread, slot, NUMERATOR), DEGREE), inverse);
     for (u64 i = 0; i < DEGREE; i++) {
-      x[i * GROUP] ^= x_change[i];
-      y[i * GROUP] ^= y_change[i];
+      x[i * GROUP] = x_new[i];
+      y[i * GROUP] ^= x_new[i] ^ rise[i];
     }
     if (slot == 0) break;
     word *earlier = spare;

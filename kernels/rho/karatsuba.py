@@ -1,6 +1,8 @@
 """Products of binary polynomials, as circuits. Coefficients run from the constant term up."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
 from rhomill.host.circuit import Bits, call
@@ -18,31 +20,31 @@ def schoolbook(a: Bits, b: Bits) -> Bits:
     return total
 
 
+def split(a: Bits, b: Bits, at: int, product: Callable[[Bits, Bits], Bits]) -> Bits:
+    """Refined Karatsuba: with t = z^at, the product is (1 + t)(low + t·high) + t·middle."""
+    low, high = product(a[:at], b[:at]), product(a[at:], b[at:])
+    middle = product(add(a[:at], a[at:]), add(b[:at], b[at:]))
+    shared = add(low, high, at)
+    return add(add(shared, shared, at), middle, at)[: 2 * len(a) - 1]
+
+
 @dataclass(frozen=True)
 class Karatsuba:
-    """Refined Karatsuba multiplication, cut into subroutines that fit an instruction cache.
+    """Karatsuba multiplication, cut into subroutines that fit an instruction cache.
 
-    Products of up to `leaf_size` coefficients are one subroutine, which works in registers.
-    Above that, every second level is one, so that a pass over memory serves two levels.
+    A product of up to `leaf_size` coefficients is one subroutine, which works in registers. Above
+    that, a subroutine does two levels in one pass over memory, on evenly spaced quarters, so
+    that the pass can be a loop.
     """
 
     schoolbook_size: int
     leaf_size: int
 
     def product(self, a: Bits, b: Bits) -> Bits:
-        if len(a) <= self.schoolbook_size:
+        size, subroutine = len(a), partial(call, self.product)
+        if size <= self.schoolbook_size:
             return schoolbook(a, b)
-        half = (len(a) + 1) // 2
-        part = self._subroutine if self._calls_parts(len(a)) else self.product
-        low, high = part(a[:half], b[:half]), part(a[half:], b[half:])
-        middle = part(add(a[:half], a[half:]), add(b[:half], b[half:]))
-        # (1 + t)(low + t·high) + t·middle, with t = z^half
-        shared = add(low, high, half)
-        return add(add(shared, shared, half), middle, half)[: 2 * len(a) - 1]
-
-    def _subroutine(self, a: Bits, b: Bits) -> Bits:
-        return call(self.product, a, b)
-
-    def _calls_parts(self, size: int) -> bool:
-        halvings_to_leaf = ((size - 1) // self.leaf_size).bit_length()
-        return halvings_to_leaf % 2 == 1
+        if size <= 2 * self.leaf_size:
+            return split(a, b, (size + 1) // 2, subroutine if size > self.leaf_size else self.product)
+        quarter = (size + 1) // 4
+        return split(a, b, 2 * quarter, partial(split, at=quarter, product=subroutine))

@@ -60,14 +60,13 @@ class Step:
         return dx, denominator, numerator, call(self.multiply, denominator, product)
 
     def advance(self, x: Bits, dx: Bits, numerator: Bits, inverse: Bits) -> tuple[Bits, Bits]:
-        """x + x' and y + y', given the inverse of the product up to this walk's dx."""
+        """x' and λ(x + x'), given the inverse of the product up to this walk's dx."""
         bases = self.bases
         slope = call(self.multiply_to_stored, numerator, inverse)
         curve_a = [bit & self.a for bit in bases.one()]
         x_new = add(add(add(bases.frobenius(slope, 1), slope), dx), curve_a)
-        x_change = add(x_new, x)
-        tangent = call(self.multiply_to_stored, bases.factor(slope), bases.factor(x_change))
-        return x_change, add(tangent, x_new)
+        run = bases.factor(add(x_new, x))
+        return x_new, call(self.multiply_to_stored, bases.factor(slope), run)
 
     def invert(self, a: Bits) -> Bits:
         """Itoh and Tsujii: from a^(2^k - 1), double k or add one until it is m - 1, then square."""
