@@ -13,16 +13,16 @@ _MESSAGES_A_COMMIT = 64
 
 class Server:
     def __init__(self, address: str) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.ROUTER)
-        self._socket.linger = 1000  # for the last acknowledgements
-        self._socket.maxmsgsize = messages.MAX_MESSAGE_BYTES
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
+        self._socket.setsockopt(zmq.LINGER, 1000)  # for the last acknowledgements
+        self._socket.setsockopt(zmq.MAXMSGSIZE, messages.MAX_MESSAGE_BYTES)
         try:
             self._socket.bind(messages.loopback_address(address))
         except zmq.ZMQError as error:
             raise BadInputError(
-                f"cannot listen on {address}: {zmq.strerror(error.errno)}."
+                f"cannot listen on {address}: {zmq.strerror(error.errno or 0)}."
             ) from error
-        self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        self.address: str = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def close(self) -> None:
         self._socket.close()

@@ -1,6 +1,5 @@
 """Finds and reads job files."""
 
-import re
 import tomllib
 from difflib import get_close_matches
 from importlib.resources import files
@@ -19,8 +18,7 @@ MAX_JOB_BYTES = 1 << 20
 
 
 def builtin_jobs() -> dict[str, Path]:
-    paths = Path(str(files("rhomill") / "configs")).glob("*/*.toml")
-    return {path.stem: path for path in sorted(paths, key=_natural_order)}
+    return {path.stem: path for path in Path(str(files("rhomill") / "configs")).glob("*/*.toml")}
 
 
 def find_job(name: str) -> Path:
@@ -42,7 +40,10 @@ def read_job(path: Path) -> Job:
             data = file.read(MAX_JOB_BYTES + 1)
         if len(data) > MAX_JOB_BYTES:
             raise BadInputError(f"a job file has at most {MAX_JOB_BYTES:,} bytes.")
-        return msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), Job, dec_hook=decode_number)
+        table = tomllib.loads(data.decode("utf-8-sig"))
+        if isinstance(attack := table.get("attack"), str):
+            table["attack"] = attack.strip().lower()
+        return msgspec.convert(table, Job, dec_hook=decode_number)
     except OSError as error:
         raise BadInputError(f"{error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -51,7 +52,3 @@ def read_job(path: Path) -> Job:
         raise BadInputError(f"{error}. See docs/rho.md for the keys.") from error
     except (ValueError, RecursionError) as error:
         raise BadInputError(f"this is not valid TOML: {error}.") from error
-
-
-def _natural_order(path: Path) -> list[str]:
-    return [part.zfill(8) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

@@ -8,25 +8,32 @@ from msgspec import Struct
 class Target(Struct, frozen=True):
     language: str  # names the header in primitives/
     lanes: int  # bits in a word
-    registers: int  # words that a circuit may keep live
-    three_input_logic: bool
+    registers: int  # words that a circuit may keep live; the compiler needs a few more
+    three_input_logic: bool = False
+    in_order: bool = False  # it stalls on a load that was not issued early, as GPUs do
     group: int = 1  # threads whose arrays are interleaved, so that their accesses coalesce
+    fast_words: int = 0  # of on-chip memory, for each thread
 
     def source(self, *parts: str, **constants: int) -> str:
         """A whole program: the constants, this target's primitives, and then the parts."""
-        constants |= {"LANES": self.lanes, "GROUP": self.group}
+        constants |= {"LANES": self.lanes, "GROUP": self.group, "FAST_WORDS": self.fast_words}
         defines = [f"#define {name} {value:d}" for name, value in constants.items()]
         primitives = [header(f"primitives/{name}.h") for name in (self.language, "shared")]
         return "\n".join([*defines, *primitives, *parts])
+
+    def buffer_bytes(self, threads: int, words_each: int) -> int:
+        """The size of a buffer that `own_memory` shares out."""
+        return (threads + -threads % self.group) * words_each * self.lanes // 8
 
 
 def header(name: str) -> str:
     return (files("rhomill.kernels") / name).read_text(encoding="utf-8")
 
 
-# Each leaves a few registers free for the compiler's temporaries and addresses.
 AVX512 = Target("cpu", lanes=512, registers=30, three_input_logic=True)
-AVX2 = Target("cpu", lanes=256, registers=15, three_input_logic=False)
-PLAIN = Target("cpu", lanes=128, registers=14, three_input_logic=False)
-CUDA = Target("cuda", lanes=32, registers=200, three_input_logic=True, group=32)
-OPENCL = Target("opencl", lanes=32, registers=100, three_input_logic=False, group=64)
+AVX2 = Target("cpu", lanes=256, registers=15)
+PLAIN = Target("cpu", lanes=128, registers=14)
+# Four warps of 448 words a thread fill the shared memory of one of Hopper's multiprocessors.
+CUDA = Target("cuda", 32, 220, three_input_logic=True, in_order=True, group=32, fast_words=448)
+OPENCL_GPU = Target("opencl", lanes=32, registers=110, in_order=True, group=64)
+OPENCL_CPU = Target("opencl", lanes=32, registers=12)

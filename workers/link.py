@@ -18,10 +18,10 @@ _RESEND_SECONDS = 3
 class Link:
     def __init__(self, address: str) -> None:
         self.address = address
-        self._socket = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket.linger = 0
-        self._socket.sndhwm = 2  # repeats of a large message must not pile up
-        self._socket.maxmsgsize = messages.MAX_MESSAGE_BYTES
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.setsockopt(zmq.LINGER, 0)
+        self._socket.setsockopt(zmq.SNDHWM, 2)  # repeats of a large message must not pile up
+        self._socket.setsockopt(zmq.MAXMSGSIZE, messages.MAX_MESSAGE_BYTES)
         self._socket.connect(address)
         self._unanswered: FromWorker | None = None
         self._first_sent = self._last_sent = 0.0

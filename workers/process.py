@@ -1,5 +1,6 @@
 """One worker as a process of its own, so that a device's driver can take down nothing else."""
 
+import gc
 import logging
 import os
 import signal
@@ -36,6 +37,7 @@ def work(assignment: Assignment) -> Exit:
 
 def main() -> int:
     """Standard error goes to the parent, which shows what follows `error:` as the cause."""
+    gc.set_threshold(100_000)  # generating a kernel makes many small objects, and no cycles
     logging.basicConfig(format="%(message)s")
     logging.getLogger("rhomill").setLevel(logging.INFO)
     try:

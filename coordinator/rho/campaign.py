@@ -1,4 +1,4 @@
-"""The rho campaign: hands out walks, collects their points, and turns a collision into the answer."""
+"""The rho campaign: hands out walks, collects points, and turns a collision into the answer."""
 
 import logging
 from collections import Counter

@@ -38,7 +38,7 @@ class HashIndex:
 
     def find(self, hashes: Words) -> dict[int, list[int]]:
         """The numbers of the points that have each of these hashes, if any do."""
-        found = defaultdict(list)
+        found: dict[int, list[int]] = defaultdict(list)
         hashes = np.unique(hashes)
         for run, numbers in self._runs:
             for digest in hashes[run.take(run.searchsorted(hashes), mode="clip") == hashes]:
@@ -89,7 +89,7 @@ class PointStore:
         digests, counts = np.unique(hashes, return_counts=True)
         shared = np.hstack([digests[counts > 1], np.array(list(earlier), np.uint64)])
 
-        seen = defaultdict(dict[int, int])  # hash → seed → number
+        seen: dict[int, dict[int, int]] = defaultdict(dict)  # hash → seed → number
         for digest, numbers in earlier.items():
             seen[digest] = {int(self.get(number)["seed"]): number for number in numbers}
         repeats: list[int] = []

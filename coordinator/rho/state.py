@@ -9,10 +9,11 @@ from rhomill.coordinator.rho import checkpoints, points
 from rhomill.host.errors import BadInputError
 from rhomill.host.numbers import Number
 from rhomill.host.rho.job import RhoJob
+from rhomill.host.rho.mixer import splitmix64
 from rhomill.host.rho.odds import choose_threshold
 from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.units import RhoSetup
-from rhomill.host.rho.walk import WalkIdentity, splitmix64
+from rhomill.host.rho.walk import Walk, WalkIdentity
 
 _COUNTER_BITS = 40  # of a seed; those above are the database's prefix
 
@@ -53,6 +54,11 @@ class Plan(Struct, frozen=True):
     setup: RhoSetup
     threshold_is_chosen: bool  # by the user, so a database with another is a mistake
 
+    def walk(self) -> Walk:
+        if not self.setup.identity:
+            raise BadInputError(f"{self.name} is solved directly, so it has no walk and no kernel.")
+        return Walk(self.problem, self.setup.identity.threshold)
+
 
 def plan_job(name: str, job: RhoJob) -> Plan:
     problem = Problem(job.curve)
@@ -64,13 +70,18 @@ def plan_job(name: str, job: RhoJob) -> Plan:
     return Plan(name, problem, RhoSetup(curve, identity), job.walk.threshold is not None)
 
 
+def seed_prefix(seed: int | None) -> int:
+    """A database's first seed, so that separate databases do not repeat each other's walks."""
+    mixed = splitmix64(secrets.randbits(64) if seed is None else seed)
+    return mixed >> _COUNTER_BITS << _COUNTER_BITS
+
+
 def begin(database: Database, plan: Plan, seed: int | None) -> None:
     """Start the job in a new database, or make sure that an old one is this job's."""
     if database.is_new:
-        prefix = splitmix64(secrets.randbits(64) if seed is None else seed) >> _COUNTER_BITS
         log = plan.problem.direct_log
         assert log is None or plan.problem.is_log(log)
-        state = State(prefix << _COUNTER_BITS, None if log is None else Number(log))
+        state = State(seed_prefix(seed), None if log is None else Number(log))
         schema = ";".join([_SCHEMA, points.SCHEMA, checkpoints.SCHEMA])
         database.create(plan.name, plan.setup, state, schema)
     stored, ours = database.setup, plan.setup

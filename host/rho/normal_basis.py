@@ -1,4 +1,4 @@
-"""Normal bases, and the rule that picks one for each field. The rule is part of a walk's identity."""
+"""Normal bases, and the rule that picks one for a field, which is part of a walk's identity."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -6,19 +6,21 @@ from itertools import count
 from gmpy2 import is_prime, mpz
 
 from rhomill.host.rho.field import BinaryField
+from rhomill.host.rho.mixer import expand
 
 
 class NormalBasis:
     """The conjugates of β. Bit i of an element's coordinates is its coefficient of β^(2^i).
 
-    β generates the type-II optimal normal basis where there is one, and otherwise is the
-    least normal element.
+    β generates the type-II optimal normal basis where there is one, and otherwise is the first
+    normal element that the mixer gives. (Small elements will not do: modulo z^127 + z + 1, none
+    within reach is normal.)
     """
 
     def __init__(self, field: BinaryField) -> None:
         self.optimal = has_optimal_basis(field.degree)
-        candidates = [_optimal_element(field)] if self.optimal else map(mpz, count(2))
-        for element in candidates:
+        mixed = (mpz(expand(seed, field.degree)) for seed in count())
+        for element in [_optimal_element(field)] if self.optimal else mixed:
             self.elements = field.conjugates(element)
             if inverse := _invert_matrix(self.elements):
                 self.coordinates_of_powers = inverse
@@ -32,7 +34,7 @@ class NormalBasis:
         return total
 
     def weight(self, a: mpz) -> int:
-        return self.coordinates(a).bit_count()
+        return int(self.coordinates(a).bit_count())
 
 
 def has_optimal_basis(degree: int) -> bool:

@@ -8,17 +8,15 @@ from msgspec import Struct
 
 from rhomill.host.errors import BadInputError
 from rhomill.host.rho.curve import Affine, Point
+from rhomill.host.rho.mixer import MASK, expand, splitmix64
 from rhomill.host.rho.normal_basis import NormalBasis
 from rhomill.host.rho.odds import distinguished_share
 from rhomill.host.rho.problem import Problem
 
 POWERS = range(3, 11)  # the j of σ^j
 MAX_START_TERMS = 128
-# A walk this many times the mean length is taken for a cycle; an honest one gets there once in e^20.
+# A walk this many times the mean length is taken for a cycle; one honest walk in e^20 is too.
 CYCLE_LENGTHS = 20
-
-_MASK = (1 << 64) - 1
-_GAMMA = 0x9E3779B97F4A7C15
 
 
 class WalkIdentity(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,7 +25,7 @@ class WalkIdentity(Struct, frozen=True, forbid_unknown_fields=True):
     threshold: int
     version: int = 1
     mixer: str = "splitmix64"
-    basis: str = "type-2-else-least-normal"
+    basis: str = "type-2-else-first-mixed"
     hash: str = "splitmix64-of-least-rotation"
 
     def check_supported(self) -> None:
@@ -36,14 +34,6 @@ class WalkIdentity(Struct, frozen=True, forbid_unknown_fields=True):
                 f"the campaign uses {self}, but this rhomill has {ours}, and their points "
                 "would never collide. Use the release that started the campaign."
             )
-
-
-def splitmix64(state: int) -> int:
-    """The first output of SplitMix64 (Steele, Lea and Flood) from `state`."""
-    z = (state + _GAMMA) & _MASK
-    z = ((z ^ z >> 30) * 0xBF58476D1CE4E5B9) & _MASK
-    z = ((z ^ z >> 27) * 0x94D049BB133111EB) & _MASK
-    return z ^ z >> 31
 
 
 class Walk:
@@ -74,7 +64,7 @@ class Walk:
         return list(map(Affine, xs, ys))[:MAX_START_TERMS]
 
     def start_powers(self, seed: int) -> list[int]:
-        bits = splitmix64(seed) | splitmix64(seed + _GAMMA) << 64
+        bits = expand(seed, MAX_START_TERMS)
         return [i for i in range(min(self.degree, MAX_START_TERMS)) if bits >> i & 1]
 
     def start(self, seed: int) -> Point:
@@ -102,7 +92,7 @@ class Walk:
         least = min((x >> i | x << (m - i)) % (1 << m) for i in range(m))
         digest = 0
         for shift in range(0, m, 64):
-            digest = splitmix64(digest ^ (least >> shift & _MASK))
+            digest = splitmix64(digest ^ (least >> shift & MASK))
         return digest
 
     def coefficients(self, seed: int, counts: Sequence[int]) -> tuple[int, int]:

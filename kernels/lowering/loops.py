@@ -1,7 +1,8 @@
 """Rolls repeated pieces of straight-line code into loops, which need less instruction cache."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from operator import sub
 
 from rhomill.kernels.lowering.statements import Compute, Loop, Operation, Statement
@@ -16,7 +17,7 @@ def roll(pieces: Sequence[list[Operation]]) -> Iterator[Statement]:
         by_shape[_shape(piece)].append(piece)
     for alike in by_shape.values():
         alike.sort(key=_offsets)
-        strides = [list(map(sub, _offsets(b), _offsets(a))) for a, b in zip(alike, alike[1:], strict=False)]
+        strides = [list(map(sub, _offsets(b), _offsets(a))) for a, b in pairwise(alike)]
         first = 0
         while first < len(alike):
             last = first
@@ -30,7 +31,7 @@ def roll(pieces: Sequence[list[Operation]]) -> Iterator[Statement]:
                 first += 1
 
 
-def _shape(piece: list[Operation]) -> Hashable:
+def _shape(piece: list[Operation]) -> tuple[object, ...]:
     """Everything about a piece but its offsets and the numbers of its values."""
     places = {operation.value: place for place, operation in enumerate(piece)}
     return tuple(

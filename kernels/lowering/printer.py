@@ -1,7 +1,8 @@
 """Prints circuits in the C subset that C++, CUDA and OpenCL share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
+from typing import NamedTuple
 
 from rhomill.host.circuit import AND, NOT, ONE, OR, XOR, ZERO, A, Circuit
 from rhomill.kernels.lowering.fusion import fuse
@@ -23,63 +24,76 @@ _OPERATORS = {
 }
 
 
-def print_circuits(roots: Iterable[Circuit], target: Target) -> str:
+class _Function(NamedTuple):
+    name: str
+    stack_words: int  # with those of its callees, as is the next
+    fast_words: int
+
+
+class Printer:
     """A function for each root, under its own name, after those that it calls.
 
-    Each takes its output arrays and then its input arrays, and none of them may overlap.
+    Each takes its output arrays, its input arrays, and `stack_words` of working space. Inner
+    functions, which run most often, work in the target's fast memory for as long as it lasts.
     """
-    roots = list(roots)
-    names: dict[Circuit, str] = {}
 
-    def visit(circuit: Circuit) -> None:
-        if circuit not in names:
-            for callee in circuit.callees():
-                visit(callee)
-            names[circuit] = circuit.name if circuit in roots else f"{circuit.name}{len(names)}"
+    def __init__(self, roots: Sequence[Circuit], target: Target) -> None:
+        self._roots, self._target = roots, target
+        self._functions: dict[Circuit, _Function] = {}
+        self._lines: list[str] = []
+        self.stack_words = max(self._define(root).stack_words for root in roots)
+        self.text = "\n".join(self._lines)
 
-    for root in roots:
-        visit(root)
-    return "\n".join(line for circuit in names for line in _function(circuit, names, target))
+    def _define(self, circuit: Circuit) -> _Function:
+        if circuit in self._functions:
+            return self._functions[circuit]
+        callees = [self._define(callee) for callee in circuit.callees()]
+        stack = max((callee.stack_words for callee in callees), default=0)
+        fast = max((callee.fast_words for callee in callees), default=0)
+        placement = Placement(fuse(circuit) if self._target.three_input_logic else circuit)
+        statements = schedule(placement, self._target)
+        self._offsets, size = pack_scratch(statements)
 
+        name = circuit.name if circuit in self._roots else f"{circuit.name}{len(self._functions)}"
+        parameters = [f"GLOBAL word *{array.name}" for array in placement.outputs]
+        parameters += [f"GLOBAL const word *{array.name}" for array in placement.inputs]
+        self._lines.append(f"CIRCUIT void {name}({', '.join(parameters)}, GLOBAL word *stack) {{")
+        if size and fast + size <= self._target.fast_words:
+            self._lines.append(f"  word *scratch = fast_memory() + AT({fast});")
+            fast += size
+        elif size:
+            self._lines.append(f"  GLOBAL word *scratch = stack + AT({stack});")
+            stack += size
+        self._lines += [*self._body(statements, "  "), "}\n"]
+        return self._functions.setdefault(circuit, _Function(name, stack, fast))
 
-def _function(circuit: Circuit, names: dict[Circuit, str], target: Target) -> Iterator[str]:
-    placement = Placement(fuse(circuit) if target.three_input_logic else circuit)
-    statements = schedule(placement, target.registers)
-    offsets, scratch = pack_scratch(statements)
-
-    def at(cell: Cell) -> str:
-        index = f"{offsets.get(cell.array, 0) + cell.offset}"
-        return f"{cell.array.name or 'scratch'}[{index}{f' + {cell.stride} * i' * bool(cell.stride)}]"
-
-    parameters = [f"word *{array.name}" for array in placement.outputs]
-    parameters += [f"const word *{array.name}" for array in placement.inputs]
-    yield f"CIRCUIT void {names[circuit]}({', '.join(parameters)}) {{"
-    if scratch:
-        yield f"  word scratch[{scratch}];"
-    variables: dict[int, str] = {}
-    fresh = (f"t{n}" for n in count())
-
-    def lines(body: Iterable[Statement], indent: str) -> Iterator[str]:
-        for statement in body:
+    def _body(self, statements: Iterable[Statement], indent: str) -> Iterator[str]:
+        variables: dict[int, str] = {}
+        fresh = (f"t{n}" for n in count())
+        for statement in statements:
             match statement:
                 case Load(value, cell):
                     variables[value] = next(fresh)
-                    yield f"{indent}const word {variables[value]} = {at(cell)};"
+                    yield f"{indent}const word {variables[value]} = {self._at(cell)};"
                 case Store(value, cell):
-                    yield f"{indent}{at(cell)} = {variables[value]};"
+                    yield f"{indent}{self._at(cell)} = {variables[value]};"
                 case Compute(value, gate):
                     variables[value] = next(fresh)
                     result = _expression(gate.table, [variables[n] for n in gate.operands])
                     yield f"{indent}const word {variables[value]} = {result};"
-                case Invoke(callee, pointers):
-                    yield f"{indent}{names[callee]}({', '.join(f'&{at(p)}' for p in pointers)});"
+                case Invoke(callee, cells):
+                    pointers = "".join(f"&{self._at(cell)}, " for cell in cells)
+                    yield f"{indent}{self._functions[callee].name}({pointers}stack);"
                 case Loop(times, operations):
                     yield f"{indent}for (long i = 0; i < {times}; i++) {{"
-                    yield from lines(operations, indent + "  ")
+                    yield from self._body(operations, indent + "  ")
                     yield f"{indent}}}"
 
-    yield from lines(statements, "  ")
-    yield "}\n"
+    def _at(self, cell: Cell) -> str:
+        group = self._target.group
+        index = (self._offsets.get(cell.array, 0) + cell.offset) * group
+        turn = f" + {cell.stride * group} * i" if cell.stride else ""
+        return f"{cell.array.name or 'scratch'}[{index}{turn}]"
 
 
 def _expression(table: int, inputs: list[str]) -> str:

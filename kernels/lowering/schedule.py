@@ -7,15 +7,24 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 
 from rhomill.host.circuit import Gate
-from rhomill.kernels.lowering.placement import Placement
 from rhomill.kernels.lowering.loops import roll
-from rhomill.kernels.lowering.statements import Array, Cell, Compute, Load, Operation, Statement, Store
-
+from rhomill.kernels.lowering.placement import Placement
+from rhomill.kernels.lowering.prefetch import hoist_loads
+from rhomill.kernels.lowering.statements import (
+    Array,
+    Cell,
+    Compute,
+    Load,
+    Operation,
+    Statement,
+    Store,
+)
+from rhomill.kernels.target import Target
 
 _STORE_COST = 2  # in loads: most cores do two loads or one store a cycle
 
 
-def schedule(placement: Placement, registers: int) -> list[Statement]:
+def schedule(placement: Placement, target: Target) -> list[Statement]:
     gates, homes = placement.gates, dict(placement.homes)
     run_of = {number: k for k, run in enumerate(placement.runs) for number in run}
     for number, gate in gates.items():
@@ -27,9 +36,12 @@ def schedule(placement: Placement, registers: int) -> list[Statement]:
     for k, run in enumerate(placement.runs):
         pieces = []
         for piece in _connected(run, gates):
-            tries = (_allocate(order, gates, homes, registers) for order in _orders(piece, gates))
+            tries = (_allocate(o, gates, homes, target.registers) for o in _orders(piece, gates))
             pieces.append(min(tries, key=_traffic))
-        statements += roll(pieces)
+        if target.in_order:
+            statements += hoist_loads([o for piece in pieces for o in piece], target.registers)
+        else:
+            statements += roll(pieces)
         statements += placement.calls[k : k + 1]
     return statements
 
@@ -57,7 +69,7 @@ def _traffic(operations: Sequence[Operation]) -> int:
 
 
 def _orders(piece: Sequence[int], gates: Mapping[int, Gate]) -> Iterator[Sequence[int]]:
-    """As written suits a schoolbook product, result by result a shifter, and the rest butterflies."""
+    """The first suits a schoolbook product, the second a shifter, and the others butterflies."""
     yield piece
     used = {operand for number in piece for operand in gates[number].operands}
     pending = set(piece)

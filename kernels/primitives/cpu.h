@@ -14,8 +14,8 @@ typedef u32 word __attribute__((vector_size(LANES / 8)));
 #ifdef __clang__
 #define CIRCUIT static __attribute__((noinline))
 #else
-// These passes undo the generator's schedule: the walk is a third slower with them on.
-#define CIRCUIT                                                                          \
+// The generator has done these passes' work. Without them gcc is quicker, and its code 3% faster.
+#define CIRCUIT                                                                           \
   static __attribute__((noinline, optimize("O1", "no-tree-fre", "no-tree-dominator-opts", \
                                            "no-tree-ter", "no-tree-reassoc")))
 #endif
@@ -31,6 +31,11 @@ typedef u32 word __attribute__((vector_size(LANES / 8)));
 
 // Cores differ and get interrupted, so threads draw their rounds from a pool and end together.
 #define another_round(pool, done, each, threads) (count_up(pool) < (each) * (threads))
+
+#if FAST_WORDS  // only to run a GPU's text
+static thread_local word fast_words[FAST_WORDS * GROUP];
+#define fast_memory() fast_words
+#endif
 
 static thread_local u32 this_thread;
 #define thread_index() this_thread

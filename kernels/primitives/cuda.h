@@ -22,3 +22,7 @@ FUNCTION word lop3(word a, word b, word c) {
 #define count_up(counter) atomicAdd(counter, 1U)
 #define another_round(pool, done, each, threads) ((done) < (each))
 #define thread_index() (blockIdx.x * blockDim.x + threadIdx.x)
+
+// A block is one GROUP of threads.
+extern __shared__ word fast_words[];
+#define fast_memory() (fast_words + threadIdx.x)

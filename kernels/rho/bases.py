@@ -122,7 +122,7 @@ class PolynomialBases(Bases):
     coordinates_of_powers: tuple[int, ...]
 
     def one(self) -> Bits:
-        return [1] + [0] * (self.degree - 1)
+        return [int(i == 0) for i in range(self.degree)]
 
     def frobenius(self, stored: Bits, power: int) -> Bits:
         for _ in range(power):

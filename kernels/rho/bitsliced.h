@@ -15,10 +15,20 @@ typedef struct {
 
 // The field elements of a slot. Only X and Y outlast a step.
 enum { X, Y, DX, DENOMINATOR, NUMERATOR };
+// Offsets in a thread's memory. RUNNING is two elements, used in turns: the product of dx so far,
+// and later its inverse. The circuits' stack comes next, and then the slots.
+enum {
+  RUNNING = 0,
+  RISE = RUNNING + 2 * DEGREE,
+  THRESHOLD = RISE + DEGREE,
+  CHOICE = THRESHOLD + WEIGHT_BITS,
+  ENDED = CHOICE + CHOICE_BITS,
+  STACK
+};
 enum { TAKEN, ROUNDS };  // the counters that all threads share
 
 typedef struct {
-  GLOBAL word *slots;
+  GLOBAL word *memory;
   GLOBAL Tag *tags;
   u64 clock;
 } Thread;
@@ -29,15 +39,23 @@ typedef struct {
   u32 size;
 } Queue;
 
-FUNCTION Thread own_thread(GLOBAL word *slots, GLOBAL Tag *tags, GLOBAL const u64 *clocks,
+FUNCTION Thread own_thread(GLOBAL word *memory, GLOBAL Tag *tags, GLOBAL const u64 *clocks,
                            u32 batch) {
-  const Thread thread = {own_memory(slots, (u64)batch * ELEMENTS * DEGREE),
+  const Thread thread = {own_memory(memory, OWN_WORDS + (u64)batch * ELEMENTS * DEGREE),
                          tags + (u64)thread_index() * batch * LANES, clocks[thread_index()]};
   return thread;
 }
 
+FUNCTION GLOBAL word *at(Thread thread, u32 offset) { return thread.memory + AT(offset); }
+
 FUNCTION GLOBAL word *element(Thread thread, u32 slot, u32 which) {
-  return thread.slots + (u64)(slot * ELEMENTS + which) * DEGREE * GROUP;
+  return at(thread, OWN_WORDS + (slot * ELEMENTS + which) * DEGREE);
+}
+
+FUNCTION void swap(GLOBAL word **a, GLOBAL word **b) {
+  GLOBAL word *first = *a;
+  *a = *b;
+  *b = first;
 }
 
 FUNCTION void trade_bits(GLOBAL word *sliced, u32 lane, GLOBAL u64 *packed) {
@@ -45,7 +63,7 @@ FUNCTION void trade_bits(GLOBAL word *sliced, u32 lane, GLOBAL u64 *packed) {
   for (u32 limb = 0; limb < LIMBS; limb++) {
     const u64 incoming = packed[limb];
     u64 outgoing = 0;
-    for (u32 i = 0; i < 64 && limb * 64 + i < DEGREE; i++, part += (u64)GROUP * PARTS) {
+    for (u32 i = 0; i < 64 && limb * 64 + i < DEGREE; i++, part += AT(PARTS)) {
       const u32 bit = (*part >> lane % 32) & 1;
       outgoing |= (u64)bit << i;
       *part ^= (bit ^ (u32)((incoming >> i) & 1)) << lane % 32;
@@ -72,77 +90,60 @@ FUNCTION bool retire(Thread thread, u32 slot, u32 lane, Queue queue) {
   return index < queue.size;
 }
 
-// Retire a slot's walks until none is at its end, and give their choices of j and their x.
-// Null if the queue has run dry.
-FUNCTION const word *settle(Thread thread, u32 slot, Queue queue, const word *threshold,
-                            word *choice, word *copy) {
-  for (;;) {
-    const word *x = fetch(copy, element(thread, slot, X), DEGREE);
-    Parts ended;
-    inspect(&ended.whole, choice, x, threshold);
-    bool settled = true;
+// Retire a slot's walks until none is at its end, and leave their choices of j in CHOICE.
+FUNCTION bool settle(Thread thread, u32 slot, Queue queue) {
+  for (bool settled = false; !settled;) {
+    inspect(at(thread, ENDED), at(thread, CHOICE), element(thread, slot, X), at(thread, THRESHOLD),
+            at(thread, STACK));
+    GLOBAL const u32 *ended = (GLOBAL const u32 *)at(thread, ENDED);
+    settled = true;
     for (u32 part = 0; part < PARTS; part++) {
-      for (u32 lane = part * 32, rest = ended.parts[part]; rest; lane++, rest >>= 1) {
-        if ((rest & 1) && !retire(thread, slot, lane, queue)) return 0;
+      for (u32 lane = part * 32, rest = ended[part]; rest; lane++, rest >>= 1) {
+        if ((rest & 1) && !retire(thread, slot, lane, queue)) return false;
         settled = false;
       }
     }
-    if (settled) return x;
   }
+  return true;
 }
 
 // One step of every walk, or of none if the queue has run dry.
-FUNCTION bool step(Thread thread, u32 batch, Queue queue, const word *threshold) {
-  word copies[ELEMENTS][DEGREE], choice[CHOICE_BITS];
-  word running[2][DEGREE];  // in turns: the product of dx so far, and later its inverse
+FUNCTION bool step_all(Thread thread, u32 batch, Queue queue) {
+  GLOBAL word *stack = at(thread, STACK), *choice = at(thread, CHOICE), *rise = at(thread, RISE);
+  GLOBAL word *running = at(thread, RUNNING), *next = at(thread, RUNNING + DEGREE);
 
   for (u32 slot = 0; slot < batch; slot++) {
-    const word *x = settle(thread, slot, queue, threshold, choice, copies[X]);
-    if (!x) return false;
-    const word *y = fetch(copies[Y], element(thread, slot, Y), DEGREE);
-    word *dx = place(copies[DX], element(thread, slot, DX));
-    word *denominator = place(copies[DENOMINATOR], element(thread, slot, DENOMINATOR));
-    word *numerator = place(copies[NUMERATOR], element(thread, slot, NUMERATOR));
+    if (!settle(thread, slot, queue)) return false;
+    GLOBAL word *x = element(thread, slot, X), *y = element(thread, slot, Y);
+    GLOBAL word *dx = element(thread, slot, DX), *numerator = element(thread, slot, NUMERATOR);
     if (slot == 0) {
-      open_batch(dx, running[0], numerator, x, y, choice);
+      open_batch(dx, next, numerator, x, y, choice, stack);
     } else {
-      join_batch(dx, denominator, numerator, running[slot % 2], x, y, choice,
-                 running[(slot - 1) % 2]);
-      keep(element(thread, slot, DENOMINATOR), denominator, DEGREE);
+      join_batch(dx, element(thread, slot, DENOMINATOR), numerator, next, x, y, choice, running,
+                 stack);
     }
-    keep(element(thread, slot, DX), dx, DEGREE);
-    keep(element(thread, slot, NUMERATOR), numerator, DEGREE);
+    swap(&running, &next);
   }
 
-  word *inverse = running[batch % 2], *spare = running[(batch - 1) % 2];
-  invert(inverse, spare);
+  invert(next, running, stack);
 
   for (u32 slot = batch; slot--;) {
-    GLOBAL word *x = element(thread, slot, X), *y = element(thread, slot, Y);
-    word *x_new = spare, *rise = copies[Y];
-    advance(x_new, rise, fetch(copies[X], x, DEGREE),
-            fetch(copies[DX], element(thread, slot, DX), DEGREE),
-            fetch(copies[NUMERATOR], element(thread, slot, NUMERATOR), DEGREE), inverse);
-    for (u64 i = 0; i < DEGREE; i++) {
-      x[i * GROUP] = x_new[i];
-      y[i * GROUP] ^= x_new[i] ^ rise[i];
-    }
-    if (slot == 0) break;
-    word *earlier = spare;
-    multiply(earlier, fetch(copies[DENOMINATOR], element(thread, slot, DENOMINATOR), DEGREE),
-             inverse);
-    spare = inverse;
-    inverse = earlier;
+    swap(&running, &next);
+    GLOBAL word *x = element(thread, slot, X), *y = element(thread, slot, Y), *x_new = next;
+    advance(x_new, rise, x, element(thread, slot, DX), element(thread, slot, NUMERATOR), running,
+            stack);
+    arrive(x, y, x_new, rise, y, stack);
+    if (slot > 0) multiply(next, element(thread, slot, DENOMINATOR), running, stack);
   }
   return true;
 }
 
 // Take `rounds` steps. The first min(counters[TAKEN], queued) walkers are then the ended walks.
-KERNEL void walk(GLOBAL word *slots, GLOBAL Tag *tags, GLOBAL u64 *clocks, u32 threads, u32 batch,
+KERNEL void walk(GLOBAL word *memory, GLOBAL Tag *tags, GLOBAL u64 *clocks, u32 threads, u32 batch,
                  GLOBAL Walker *walkers, u32 queued, GLOBAL u32 *counters, u32 rounds,
                  u32 threshold, u64 max_length) {
   if (thread_index() >= threads) return;
-  Thread thread = own_thread(slots, tags, clocks, batch);
+  Thread thread = own_thread(memory, tags, clocks, batch);
   const Queue queue = {walkers, &counters[TAKEN], queued};
 
   for (u32 i = 0; i < batch * LANES; i++) {
@@ -150,20 +151,21 @@ KERNEL void walk(GLOBAL word *slots, GLOBAL Tag *tags, GLOBAL u64 *clocks, u32 t
     if (in_cycle && !retire(thread, i / LANES, i % LANES, queue)) return;
   }
 
-  word limit[WEIGHT_BITS];
-  for (u32 i = 0; i < WEIGHT_BITS; i++) limit[i] = spread(0U - ((threshold >> i) & 1));
+  for (u32 i = 0; i < WEIGHT_BITS; i++) {
+    *at(thread, THRESHOLD + i) = spread(0U - ((threshold >> i) & 1));
+  }
   for (u32 done = 0; another_round(&counters[ROUNDS], done, rounds, threads); done++) {
-    if (!step(thread, batch, queue, limit)) break;
+    if (!step_all(thread, batch, queue)) break;
     thread.clock++;
   }
   clocks[thread_index()] = thread.clock;
 }
 
 // Trade every lane's walk for one of `walkers`, to fill the lanes or to save them.
-KERNEL void trade_all(GLOBAL word *slots, GLOBAL Tag *tags, GLOBAL const u64 *clocks, u32 threads,
+KERNEL void trade_all(GLOBAL word *memory, GLOBAL Tag *tags, GLOBAL const u64 *clocks, u32 threads,
                       u32 batch, GLOBAL Walker *walkers) {
   if (thread_index() >= threads) return;
-  const Thread thread = own_thread(slots, tags, clocks, batch);
+  const Thread thread = own_thread(memory, tags, clocks, batch);
   GLOBAL Walker *own = walkers + (u64)thread_index() * batch * LANES;
   for (u32 i = 0; i < batch * LANES; i++) trade(thread, i / LANES, i % LANES, &own[i]);
 }

@@ -22,8 +22,8 @@ def schoolbook(a: Bits, b: Bits) -> Bits:
 
 def split(a: Bits, b: Bits, at: int, product: Callable[[Bits, Bits], Bits]) -> Bits:
     """Refined Karatsuba: with t = z^at, the product is (1 + t)(low + t·high) + t·middle."""
+    middle = product(add(a[:at], a[at:]), add(b[:at], b[at:]))  # first, to free the sums' memory
     low, high = product(a[:at], b[:at]), product(a[at:], b[at:])
-    middle = product(add(a[:at], a[at:]), add(b[:at], b[at:]))
     shared = add(low, high, at)
     return add(add(shared, shared, at), middle, at)[: 2 * len(a) - 1]
 
@@ -45,6 +45,8 @@ class Karatsuba:
         if size <= self.schoolbook_size:
             return schoolbook(a, b)
         if size <= 2 * self.leaf_size:
-            return split(a, b, (size + 1) // 2, subroutine if size > self.leaf_size else self.product)
+            return split(
+                a, b, (size + 1) // 2, subroutine if size > self.leaf_size else self.product
+            )
         quarter = (size + 1) // 4
         return split(a, b, 2 * quarter, partial(split, at=quarter, product=subroutine))

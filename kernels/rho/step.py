@@ -4,6 +4,7 @@ With dx = x + σʲ(x) and λ = (y + σʲ(y))/dx, the next point has x' = λ² + 
 y' = λ(x + x') + x' + y. A batch of walks shares one inversion, of the product of their dx.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rhomill.host.circuit import Bit, Bits, Circuit, call, trace
@@ -20,6 +21,7 @@ class Step:
     bases: Bases
     karatsuba: Karatsuba
     a: int
+    reduce_in_registers: bool  # or else an unreduced product passes through memory
 
     def circuits(self) -> list[Circuit]:
         m = self.bases.degree
@@ -30,6 +32,7 @@ class Step:
             trace(self.invert, m),
             trace(self.multiply, m, m),
             trace(self.advance, m, m, m, m),
+            trace(self.arrive, m, m, m),
         ]
 
     def inspect(self, x: Bits, threshold: Bits) -> tuple[Bits, Bits]:
@@ -68,6 +71,10 @@ class Step:
         run = bases.factor(add(x_new, x))
         return x_new, call(self.multiply_to_stored, bases.factor(slope), run)
 
+    def arrive(self, x_new: Bits, rise: Bits, y: Bits) -> tuple[Bits, Bits]:
+        """x' and y'. Each bit depends on its own position alone, so y' may overwrite y."""
+        return x_new, add(add(rise, x_new), y)
+
     def invert(self, a: Bits) -> Bits:
         """Itoh and Tsujii: from a^(2^k - 1), double k or add one until it is m - 1, then square."""
         bases, power, k = self.bases, self.bases.stored(a), 1
@@ -88,10 +95,15 @@ class Step:
         return add(v, conjugate)
 
     def multiply(self, a: Bits, b: Bits) -> Bits:
-        return call(self.bases.reduce_to_factor, call(self.karatsuba.product, a, b))
+        return self._reduced_product(self.bases.reduce_to_factor, a, b)
 
     def multiply_to_stored(self, a: Bits, b: Bits) -> Bits:
-        return call(self.bases.reduce_to_stored, call(self.karatsuba.product, a, b))
+        return self._reduced_product(self.bases.reduce_to_stored, a, b)
+
+    def _reduced_product(self, reduce: Callable[[Bits], Bits], a: Bits, b: Bits) -> Bits:
+        if self.reduce_in_registers:
+            return reduce(self.karatsuba.product(a, b))
+        return call(reduce, call(self.karatsuba.product, a, b))
 
 
 def _count_ones(bits: Bits) -> Bits:

@@ -63,12 +63,17 @@ def bench_rho(walk: Walk, device: Device, seconds: float) -> Measurement:
 
 
 def logic_source(target: Target) -> str:
-    return target.source(header("logic_rate.h"), RING=_RING, ROUND_GATES=_ROUND_GATES)
+    return target.source(
+        header("logic_rate.h"),
+        RING=_RING,
+        ROUND_GATES=_ROUND_GATES,
+        THREE_INPUT_LOGIC=target.three_input_logic,
+    )
 
 
 def _logic_kernel(device: Device) -> Callable[[int], int]:
     program, lanes = device.load(logic_source(device.target)), device.target.lanes
-    size = (device.threads + -device.threads % device.target.group) * _RING * lanes // 8
+    size = device.target.buffer_bytes(device.threads, _RING)
     words = device.upload(np.random.default_rng(0).integers(256, size=size, dtype=np.uint8))
 
     def run(rounds: int) -> int:

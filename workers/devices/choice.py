@@ -60,7 +60,8 @@ def choose(asked: Sequence[str], threads: int | None, bundle: Path | None) -> li
     # Each GPU's worker needs up to a core, for the starts of its walks.
     gpus = sum(name.startswith(("cuda", "opencl")) for name in required)
     threads = threads or max(1, usable_cores() - gpus)
-    return [Choice(name, threads, bundle and str(bundle), must) for name, must in required.items()]
+    folder = str(bundle) if bundle else None
+    return [Choice(name, threads, folder, must) for name, must in required.items()]
 
 
 def automatic() -> list[str]:

@@ -9,8 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import ModuleType
-from typing import ClassVar, TextIO
+from typing import Any, ClassVar, TextIO
 
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.kernels import target as targets
@@ -87,7 +86,7 @@ class NvrtcCompiler(Compiler):
             ) from error
 
 
-def import_cuda() -> ModuleType:
+def import_cuda() -> Any:
     try:
         import cuda.core
     except ImportError as error:

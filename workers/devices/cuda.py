@@ -6,14 +6,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rhomill.host.errors import BadInputError
+from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.workers.devices.cache import find_binary
 from rhomill.workers.devices.compilers import compiler_for, import_cuda
 from rhomill.workers.devices.device import Buffer, Device, Program
 
-# One warp for each of a multiprocessor's four schedulers. Bitsliced code has parallelism enough
-# within a thread, and more threads would push their scratch arrays out of the caches.
-_BLOCK = 128
+# One for each of a multiprocessor's schedulers: bitsliced code has parallelism enough within a
+# thread, and shared memory has no room for more.
+_WARPS_A_MULTIPROCESSOR = 4
 
 
 def list_cuda() -> list[str]:
@@ -37,6 +37,7 @@ class CudaDevice(Device):
         self._cuda = import_cuda()
         from cuda.bindings import driver
 
+        self._driver = driver
         self._gpu = self._cuda.Device(index)
         self._gpu.set_current()
         self._stream = self._gpu.create_stream()
@@ -44,8 +45,10 @@ class CudaDevice(Device):
         self.name = f"cuda:{index}"
         self.description = self._gpu.name
         self.target = self._compiler.target
-        self.threads = self._gpu.properties.multiprocessor_count * _BLOCK
-        self.memory = driver.cuMemGetInfo()[1] // 2
+        self.threads = (
+            self._gpu.properties.multiprocessor_count * _WARPS_A_MULTIPROCESSOR * self.target.group
+        )
+        self.memory = self._checked(*driver.cuMemGetInfo())[0] // 2
 
     def load(self, source: str) -> Program:
         binary = find_binary(self._compiler, source, self._bundle)
@@ -61,8 +64,20 @@ class CudaDevice(Device):
         self._copy(array.ctypes.data, int(buffer.handle), array.nbytes)
 
     def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
-        config = self._cuda.LaunchConfig(grid=-(-threads // _BLOCK), block=_BLOCK)
-        self._cuda.launch(self._stream, config, program.get_kernel(kernel), *arguments)
+        function, block = program.get_kernel(kernel), self.target.group
+        shared = self.target.buffer_bytes(block, self.target.fast_words)
+        # A kernel must ask before it takes more than 48 KiB.
+        limit = self._driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        self._checked(
+            *self._driver.cuKernelSetAttribute(limit, shared, function.handle, self._gpu.device_id)
+        )
+        config = self._cuda.LaunchConfig(grid=-(-threads // block), block=block, shmem_size=shared)
+        self._cuda.launch(self._stream, config, function, *arguments)
+
+    def _checked(self, status: Any, *values: int) -> tuple[int, ...]:
+        if status:
+            raise RhomillError(f"the NVIDIA driver reported {status.name}.")
+        return values
 
     def _copy(self, destination: int, source: int, size: int) -> None:
         # A copy would spin on a core while it waited for the launch; this event sleeps.

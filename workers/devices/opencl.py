@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rhomill.host.errors import BadInputError, RhomillError
-from rhomill.kernels.target import OPENCL
+from rhomill.kernels.target import OPENCL_CPU, OPENCL_GPU
 from rhomill.workers.devices.device import Buffer, Device, Program
 
 _GPU_THREADS_PER_UNIT = 256
@@ -45,10 +45,10 @@ class OpenclDevice(Device):
         device = list_opencl()[index]
         self._context = self._cl.Context([device])
         self._queue = self._cl.CommandQueue(self._context)
-        self._group = min(OPENCL.group, device.max_work_group_size) if is_gpu(device) else 1
         self.name = f"opencl:{index}"
         self.description = device.name.strip()
-        self.target = OPENCL
+        self.target = OPENCL_GPU if is_gpu(device) else OPENCL_CPU
+        self._group = min(self.target.group, device.max_work_group_size)
         self.threads = device.max_compute_units * (_GPU_THREADS_PER_UNIT if is_gpu(device) else 1)
         self.memory = min(device.max_mem_alloc_size, device.global_mem_size // 2)
 

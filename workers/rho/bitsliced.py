@@ -8,22 +8,23 @@ import numpy as np
 from rhomill.host.rho.records import WALKER, Records, to_limbs
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.native import LinearMap
-from rhomill.kernels.rho.source import SLOT_ELEMENTS, bitsliced_source
+from rhomill.kernels.rho.source import BitslicedSource, bitsliced_source
 from rhomill.workers.devices.device import Device
 from rhomill.workers.rho.lanes import Lanes
 from rhomill.workers.rho.tracers import as_words
 
 # Slots for each inversion, which costs about as much as 1.6 steps. A GPU has so many threads
 # that longer batches would mostly add to the work in flight.
-_MAX_BATCH = {"cpu": 64, "cuda": 16, "opencl": 16}
+_MAX_CPU_BATCH = 64
+_MAX_GPU_BATCH = 16
 _TAG_BYTES = 16
 
 
 class BitslicedKernel:
-    def __init__(self, walk: Walk, device: Device, source: str | None = None) -> None:
+    def __init__(self, walk: Walk, device: Device, source: BitslicedSource | None = None) -> None:
         self.device = device
-        self.program = device.load(source or bitsliced_source(walk, device.target))
-        self.slot_bytes = SLOT_ELEMENTS * walk.degree * device.target.lanes // 8
+        self.source = source or bitsliced_source(walk, device.target)
+        self.program = device.load(self.source.text)
         self.to_stored = self.from_stored = None
         if walk.basis.optimal:
             self.to_stored = _linear_map(walk.basis.coordinates_of_powers)
@@ -33,9 +34,10 @@ class BitslicedKernel:
     def capacity(self) -> int:
         """The most walks in flight that are of any use."""
         target = self.device.target
-        slot_bytes = self.slot_bytes + target.lanes * (_TAG_BYTES + WALKER.itemsize)
-        slots = self.device.threads * _MAX_BATCH[target.language]
-        return min(slots, self.device.memory // slot_bytes) * target.lanes
+        batch = _MAX_GPU_BATCH if target.in_order else _MAX_CPU_BATCH
+        thread_bytes = self.source.thread_words(batch) * target.lanes // 8
+        thread_bytes += batch * target.lanes * (_TAG_BYTES + WALKER.itemsize)
+        return min(self.device.threads, self.device.memory // thread_bytes) * batch * target.lanes
 
     def lanes(self, walk: Walk, budget: int) -> "BitslicedLanes":
         """At most `budget` walks, unless that is less than one word."""
@@ -52,7 +54,7 @@ class BitslicedLanes(Lanes):
         self._clocks = np.zeros(threads, np.uint64)
         self._clocks_buffer = self._device.upload(self._clocks)
         self._state = (
-            self._device.allocate((threads + -threads % target.group) * batch * kernel.slot_bytes),
+            self._device.allocate(target.buffer_bytes(threads, kernel.source.thread_words(batch))),
             self._device.allocate(self.size * _TAG_BYTES),
             self._clocks_buffer,
             np.uint32(threads),

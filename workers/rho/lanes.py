@@ -20,7 +20,7 @@ class Lanes(ABC):
 
     @abstractmethod
     def collect(self) -> tuple[Records, int]:
-        """Wait for the launch: the ended walks, one for each taken from the queue, and the steps."""
+        """Wait, and give the ended walks (one for each taken from the queue) and the steps."""
 
     @abstractmethod
     def snapshot(self) -> Records: ...

@@ -1,5 +1,8 @@
 """The start-up test: walks whose every point the reference knows, planted in the real kernels."""
 
+from collections.abc import Iterator
+from itertools import count, islice
+
 import numpy as np
 
 from rhomill.host.errors import RhomillError
@@ -11,6 +14,7 @@ from rhomill.workers.rho.tracers import PackedTracer, ReferenceTracer, new_count
 
 _WALKS = 7  # odd, so that neighbouring lanes and words hold different walks
 _MEAN_LENGTH = 10
+_MAX_LENGTH = 40
 _BATCH = 3  # the first, a middle and the last slot take different paths
 _MAX_THREADS = 256
 
@@ -24,15 +28,15 @@ def self_test(real: Walk, kernel: BitslicedKernel) -> None:
     """The threshold is an argument of the kernels, so the test uses one that ends walks soon."""
     walk = real.with_threshold(threshold_for_length(real.problem, _MEAN_LENGTH))
     reference = ReferenceTracer(walk)
-    starts = reference.start(np.arange(_WALKS, dtype=np.uint64))
-    paths = [_path(reference, start) for start in starts.reshape(-1, 1)]
+    paths = list(islice(_paths(reference), _WALKS))
+    starts = np.concatenate([path[:1] for path in paths])
     ends = np.concatenate([path[-1:] for path in paths])
     _test_packed(reference, starts, ends)
 
     lanes = BitslicedLanes(kernel, walk, min(kernel.device.threads, _MAX_THREADS), _BATCH)
     planted = np.resize(starts, lanes.size)
     lanes.fill(planted)
-    lanes.launch(planted, max(map(len, paths)))
+    lanes.launch(planted, 2 * max(map(len, paths)))  # enough however threads share the rounds
     ended, steps = lanes.collect()
     left = lanes.snapshot()
 
@@ -48,12 +52,16 @@ def self_test(real: Walk, kernel: BitslicedKernel) -> None:
             raise SelfTestError(cause)
 
 
-def _path(tracer: ReferenceTracer, start: Records) -> Records:
-    walker, points = start.copy(), [start]
-    while len(points) <= tracer.walk.max_length and not tracer.follow(walker, 0, new_counts()):
-        tracer.follow(walker, len(points), new_counts())
-        points.append(walker.copy())
-    return np.concatenate(points)
+def _paths(tracer: ReferenceTracer) -> Iterator[Records]:
+    """Every point of each walk that ends soon. In a small group, some walks cycle instead."""
+    for seed in count():
+        walker, points = tracer.start(np.array([seed], np.uint64)), []
+        for length in range(_MAX_LENGTH):
+            has_ended = tracer.follow(walker, length, new_counts())
+            points.append(walker.copy())
+            if has_ended:
+                yield np.concatenate(points)
+                break
 
 
 def _test_packed(reference: ReferenceTracer, starts: Records, ends: Records) -> None:

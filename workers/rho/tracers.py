@@ -142,6 +142,10 @@ class Retracing:
     def length(self) -> int:
         return int(self._walker["length"][0])
 
+    @property
+    def hash(self) -> int:
+        return int(self._tracer.hashes(self._walker)[0])
+
     def advance(self) -> bool:
         """Take a few milliseconds' steps. True once there are no more to take."""
         steps = 16 if isinstance(self._tracer, ReferenceTracer) else 1 << 14
@@ -150,6 +154,5 @@ class Retracing:
         return self._ended or self.length == int(self._point["length"])
 
     def confirms_point(self) -> bool:
-        digest = self._tracer.hashes(self._walker)[0]
-        claim = self._point["length"], self._point["hash"]
-        return self._ended and (self.length, digest) == claim
+        claim = int(self._point["length"]), int(self._point["hash"])
+        return self._ended and (self.length, self.hash) == claim

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
 import logging
+import os
 import signal
 import sys
 
@@ -27,6 +28,8 @@ for panel, commands in {
 
 
 def main() -> None:
+    # NumPy would start a thread for each core, for linear algebra that nothing here does.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logger = logging.getLogger("rhomill")
     logger.addHandler(ConsoleHandler())
     logger.setLevel(logging.INFO)

@@ -2,16 +2,13 @@
 
 from math import isinf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from rhomill.cli import options
 from rhomill.host.errors import BadInputError, Exit, RhomillError
 from rhomill.output import amount, print_rows, to_json
-
-if TYPE_CHECKING:
-    from rhomill.host.rho.walk import Walk
 
 _KERNELS = ("rho-bitsliced",)
 _BENCH_JOB = "ECC2K-130"
@@ -22,7 +19,7 @@ def devices(json: options.Json = False) -> None:
     """List the devices, and say why any kind has none."""
     from rhomill.workers.devices.choice import KINDS, automatic, describe
 
-    chosen, found, missing = automatic(), {}, {}
+    chosen, found, missing = automatic(), dict[str, str](), dict[str, str]()
     for kind in KINDS:
         try:
             found |= describe(kind)
@@ -48,10 +45,11 @@ def selftest(
     json: options.Json = False,
 ) -> None:
     """Run the test that a worker must pass before it takes work."""
+    from rhomill.launch import load_plan
     from rhomill.workers.devices.choice import choose
     from rhomill.workers.rho.engine import engine_for
 
-    walks = {name: _walk_of(name) for name in ([job] if job else _SELFTEST_JOBS)}
+    walks = {name: load_plan(name).walk() for name in ([job] if job else _SELFTEST_JOBS)}
     results = []
     for choice in choose(device or [], threads, bundle):
         for name, walk in walks.items():
@@ -82,13 +80,14 @@ def bench(
     from msgspec import structs
 
     from rhomill.bench import bench_rho
+    from rhomill.launch import load_plan
     from rhomill.workers.devices.choice import choose
 
     if kernel.lower() not in _KERNELS:
         raise BadInputError(f"unknown kernel {kernel}. Use {', '.join(_KERNELS)}.")
     if not time_limit or isinf(time_limit):
         raise BadInputError("a benchmark needs a finite --time-limit.")
-    walk, results = _walk_of(_BENCH_JOB), []
+    walk, results = load_plan(_BENCH_JOB).walk(), []
     for choice in choose(device or [], threads, bundle):
         if not (opened := choice.open()):
             raise BadInputError("the reference has no kernel to measure.")
@@ -119,25 +118,16 @@ def prebuild(
     """Compile a job's kernels into a bundle, for machines that have no compiler."""
     from rhomill.bench import logic_source
     from rhomill.kernels.rho.source import bitsliced_source
+    from rhomill.launch import load_plan
     from rhomill.workers.devices.cache import add_to_bundle
     from rhomill.workers.devices.compilers import compiler_for
 
-    walk, compilers = _walk_of(job), [compiler_for(name.lower()) for name in arch]
+    walk, compilers = load_plan(job).walk(), [compiler_for(name.lower()) for name in arch]
     if out.exists() and not out.is_dir():
         raise BadInputError(f"{out} is a file. --out names a folder.")
     paths = [
         str(add_to_bundle(compiler, source, out))
         for compiler in compilers
-        for source in (bitsliced_source(walk, compiler.target), logic_source(compiler.target))
+        for source in (bitsliced_source(walk, compiler.target).text, logic_source(compiler.target))
     ]
     print(to_json({"files": paths}) if json else "\n".join(paths))
-
-
-def _walk_of(job: str) -> "Walk":
-    from rhomill.host.rho.walk import Walk
-    from rhomill.launch import load_plan
-
-    plan = load_plan(job)
-    if not plan.setup.identity:
-        raise BadInputError(f"{job} is solved directly, so it has no kernel.")
-    return Walk(plan.problem, plan.setup.identity.threshold)

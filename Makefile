@@ -1,0 +1,48 @@
+# Each target first sets up what it needs, inside .venv.
+PYTHON ?= python3
+EXTRAS ?= cuda opencl
+BIN := .venv/bin
+UV := .venv/uv/bin/uv
+# The versions in requirements.txt, fetched from whichever index this machine uses.
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt
+NATIVE := kernels/native.cpp $(wildcard kernels/*.h kernels/*/*.h)
+
+.PHONY: setup dev demo test test-slow lint format lock
+
+setup: $(UV)
+	$(INSTALL) --editable .
+
+demo: setup
+	rm -f .venv/demo.db
+	$(BIN)/rhomill rho koblitz-71-a0 --db .venv/demo.db
+
+dev: $(UV)
+	$(INSTALL) --editable . --requirements pyproject.toml --group dev $(EXTRAS:%=--extra %)
+
+test: dev
+	$(BIN)/pytest
+
+test-slow: dev
+	$(BIN)/pytest -m slow -s
+
+lint: dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/python .ci/tidy.py
+
+format: dev
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(NATIVE)
+
+lock: $(UV)
+	$(UV) lock
+	$(UV) export --quiet --frozen --no-emit-project --no-hashes --no-annotate --no-header \
+		--extra cuda --extra opencl --output-file requirements.txt
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --target .venv/uv uv

@@ -1,0 +1,59 @@
+"""Running rhomill as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from rhomill.host.errors import BadInputError
+from rhomill.workers.devices.choice import describe
+
+COMMAND = [sys.executable, "-m", "rhomill"]
+
+
+def rhomill(*arguments, status=0, env=None, timeout=600):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        env=os.environ | (env or {}),
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def rhomill_json(*arguments, **options):
+    [line] = rhomill(*arguments, "--json", **options).stdout.splitlines()
+    result = json.loads(line)
+    assert result["schema"] == 1
+    return result
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.1)
+    return result
+
+
+def missing(what):
+    """An outside program may be absent on a developer's machine, but not in CI."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
+
+
+def require_device(name):
+    kind = name.partition(":")[0]
+    try:
+        present = describe(kind)
+    except BadInputError as error:
+        if kind == "opencl":
+            missing(f"OpenCL ({error})")
+        pytest.skip(str(error))
+    if ":" in name and name not in present:
+        pytest.skip(f"this machine cannot run {name}")

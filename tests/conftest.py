@@ -1,0 +1,39 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from tests.commands import COMMAND
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    """Each kernel is compiled once for the whole suite, and nothing goes into the user's home."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    for name in ("RHOMILL_CACHE", "RHOMILL_BUNDLE", "FORCE_COLOR"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def start():
+    """Starts rhomill in the background, and kills whatever a test leaves running."""
+    processes = []
+
+    def start(*arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        processes.append(subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **pipes))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()

@@ -1,0 +1,228 @@
+"""The coordinator, with no sockets: a roster, a campaign and a database."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rhomill.coordinator.database import own_database
+from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.coordinator.rho.points import HashIndex
+from rhomill.coordinator.rho.state import begin
+from rhomill.coordinator.rho.status import rho_status
+from rhomill.coordinator.roster import LEASE_SECONDS, Roster
+from rhomill.host.errors import BadInputError
+from rhomill.host.messages import Hello, Order, Refusal, Report
+from rhomill.host.rho.records import POINT, WALKER
+from rhomill.host.rho.units import (
+    CheckpointEnd,
+    CheckpointPart,
+    Retrace,
+    Retraced,
+    RhoRequest,
+    SavedWalks,
+    Walked,
+)
+from rhomill.workers.rho.engine import engine_for
+from tests.rho.problems import log_of, plan_of, walk_of
+
+
+class Site:
+    """A coordinator on a clock that the test turns."""
+
+    def __init__(self, database, job):
+        begin(database, plan_of(job), seed=1)
+        self.database, self.now, self.sequences = database, 0.0, {}
+        self.restart()
+
+    def restart(self):
+        self.campaign = RhoCampaign(self.database)
+        self.roster = Roster(self.database, self.campaign, lambda: self.now)
+
+    def send(self, message):
+        return self.roster.answer_all([message])[0]
+
+    def report(self, worker, *results, leaving=False, request=None, **wanted):
+        if worker not in self.sequences:
+            self.send(Hello(worker, f"worker {worker}"))
+        self.sequences[worker] = self.sequences.get(worker, 0) + 1
+        request = request or RhoRequest(**wanted)
+        self.last = Report(worker, self.sequences[worker], list(results), request, leaving)
+        return self.send(self.last)
+
+    def points(self, *triples, steps=100):
+        """From (hash, seed within the database, length)."""
+        first = self.campaign.state.first_seed
+        return Walked(steps, np.array([(h, first + s, n) for h, s, n in triples], POINT).tobytes())
+
+    def fall_silent(self):
+        self.now += 100 * LEASE_SECONDS
+        self.roster.expire_leases()
+
+    @property
+    def status(self):
+        return rho_status(self.campaign, running=True)
+
+
+@pytest.fixture
+def database():
+    with own_database(Path("test.db")) as database:
+        yield database
+
+
+@pytest.fixture
+def site(database):
+    site = Site(database, "koblitz-89-a0")
+    site.report(1, supply=1000)
+    return site
+
+
+def part(*lengths):
+    walkers = np.zeros(len(lengths), WALKER)
+    walkers["length"] = lengths
+    return CheckpointPart(walkers.tobytes())
+
+
+def lent(reply):
+    parts = [unit.walkers for unit in reply.units if isinstance(unit, SavedWalks)]
+    return sorted(np.frombuffer(b"".join(parts), WALKER)["length"].tolist())
+
+
+def test_resent_batch_is_counted_once(site):
+    reply = site.report(1, site.points((5, 0, 10), (6, 1, 20)), supply=10)
+    assert site.send(site.last) == reply
+    site.restart()
+    assert site.send(site.last).sequence == reply.sequence
+    assert (site.status.points, site.status.steps, site.status.finished_steps) == (2, 100, 30)
+
+
+def test_repeated_seed_is_no_match(site):
+    site.report(1, site.points((5, 0, 10), (5, 0, 10)))
+    site.restart()
+    site.report(2, site.points((5, 0, 10), (7, 1, 3), (7, 2, 4)))
+    assert (site.status.points, site.status.survived["repeat"]) == (3, 2)
+    [retrace] = site.report(2, can_retrace=True).units
+    assert np.frombuffer(retrace.points, POINT)["length"].tolist() == [3, 4]
+
+
+def test_seeds_are_never_handed_out_twice(site):
+    [one] = site.report(1, supply=50).units
+    site.restart()
+    [other] = site.report(2, supply=50).units
+    assert other.first == one.first + one.count
+
+
+def test_databases_get_different_seed_prefixes():
+    firsts = set()
+    for name in "abc":
+        with own_database(Path(name)) as database:
+            begin(database, plan_of("koblitz-23-a0"), seed=None)
+            firsts.add(RhoCampaign(database).state.first_seed)
+    assert len(firsts) > 1
+    assert all(first % 2**40 == 0 for first in firsts)
+
+
+def test_retrace_is_handed_out_again_when_its_worker_dies(site):
+    site.report(1, site.points((5, 0, 10)))
+    site.restart()
+    [retrace] = site.report(1, site.points((5, 1, 20)), can_retrace=True).units
+    assert isinstance(retrace, Retrace)
+    assert site.report(2, can_retrace=True).units == []
+    site.fall_silent()
+    assert site.report(2, can_retrace=True).units == [retrace]
+
+
+def test_made_up_match_is_survived_and_counted(site, caplog):
+    [retrace] = site.report(1, site.points((5, 0, 1), (5, 1, 1)), can_retrace=True).units
+    reply = site.report(1, Retraced(retrace.match, ([1] * 8, [2] * 8)), can_retrace=True)
+    assert (reply.order, reply.units) == (Order.WORK, [])
+    assert site.status.survived["wrong_point"] == 1
+    assert "does not end at its stored point" in caplog.text
+
+
+def test_checkpoint_outlives_its_lease(site):
+    site.report(1, site.points(steps=12), part(3, 4), part(5), CheckpointEnd([]))
+    assert lent(site.report(2, supply=100)) == []
+    site.report(1, site.points(steps=7))
+    assert site.status.abandoned_steps == 0
+    site.fall_silent()
+    assert lent(site.report(2, supply=100)) == [3, 4, 5]
+    assert (site.status.saved_steps, site.status.abandoned_steps) == (12, 7)
+
+
+def test_half_written_checkpoint_leaves_the_last_whole_one(site):
+    site.report(1, part(3), part(4), CheckpointEnd([]))
+    site.report(1, part(30))
+    site.fall_silent()
+    assert lent(site.report(2, supply=100)) == [3, 4]
+
+
+def test_lent_walks_are_kept_until_a_checkpoint_has_absorbed_them(site):
+    site.report(1, part(3), part(4), part(5), CheckpointEnd([]), leaving=True)
+    first, _ = site.report(2, supply=2).units
+    site.report(2, part(30), CheckpointEnd([first.id]), leaving=True)
+    assert lent(site.report(3, supply=100)) == [4, 5, 30]
+
+
+def test_damaged_checkpoint_is_reported_and_not_walked(site, caplog):
+    site.report(1, part(3), part(4), CheckpointEnd([]), leaving=True)
+    site.database.execute("UPDATE rho_walkers SET walkers = zeroblob(64) WHERE part = 1")
+    assert lent(site.report(2, supply=100)) == [4]
+    assert "damaged" in caplog.text
+
+
+def test_budgets_keep_the_waste_small(site):
+    walk = site.campaign.walk
+    budgets = [site.report(worker, capacity=10**9).units[0].walks for worker in range(1, 4)]
+    assert 0.1 < sum(budgets) / walk.points_per_step / walk.problem.expected_steps < 0.26
+    assert site.report(9, capacity=7).units[0].walks == 7
+
+
+@pytest.mark.parametrize(("points", "warned"), [(0, True), (100, False), (900, True)])
+def test_points_that_the_steps_cannot_explain_are_reported(site, caplog, points, warned):
+    steps = int(100 / site.campaign.walk.points_per_step)
+    site.report(1, site.points(*((i, i, 1) for i in range(points)), steps=steps))
+    assert ("Chance cannot explain" in caplog.text) == warned
+
+
+def test_walks_that_left_the_curve_are_reported(site, caplog):
+    site.report(1, Walked(10, b"", faulty=1))
+    assert "worker 1 ended walks off the curve" in caplog.text
+
+
+def test_impossible_reports_are_refused_whole(site):
+    bad = [Walked(1, b"short"), site.points((1, 10**6, 1)), site.points((1, 1, 2**63)), part(1)]
+    bad[-1] = CheckpointPart(bad[-1].walkers[1:])
+    for worker, result in enumerate(bad, 2):
+        assert isinstance(site.report(worker, site.points((9, 0, 1)), result), Refusal)
+    assert isinstance(site.send(Report(99, 1, [])), Refusal)
+    assert isinstance(site.send(Report(1, 50, [])), Refusal)
+    assert site.status.points == site.status.steps == 0
+
+
+def test_another_walk_identity_is_refused(site):
+    site.database.execute("UPDATE job SET setup = json_set(setup, '$.identity.mixer', 'aes')")
+    with pytest.raises(BadInputError, match="would never collide"):
+        site.restart()
+
+
+def test_reference_engine_solves_a_campaign(database):
+    site, engine = Site(database, "koblitz-23-a1"), engine_for(walk_of("koblitz-23-a1"), None)
+    while (reply := site.report(1, *engine.work(), request=engine.request())).order is Order.WORK:
+        for unit in reply.units:
+            engine.take(unit)
+    assert site.status.log == log_of("koblitz-23-a1")
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 1, 2, 2**63, 2**64 - 1, *range(9, 40)]), min_size=1)))
+def test_index_finds_every_equal_hash(batches):
+    index, stored = HashIndex(), []
+    for batch in batches:
+        found = {h: sorted(n) for h, n in index.find(np.array(batch, np.uint64)).items()}
+        assert found == {
+            h: [i for i, s in enumerate(stored) if s == h] for h in {*batch} & {*stored}
+        }
+        index.add(np.array(batch, np.uint64), len(stored))
+        stored += batch

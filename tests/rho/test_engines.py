@@ -1,0 +1,232 @@
+"""One conformance suite: every device against the reference."""
+
+import io
+import re
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from rhomill.host.rho.odds import threshold_for_length
+from rhomill.host.rho.problem import Problem
+from rhomill.host.rho.records import POINT, WALKER, position, to_limbs, total_length
+from rhomill.host.rho.units import Budget, CheckpointPart, SavedWalks, Seeds, Walked
+from rhomill.host.rho.walk import Walk
+from rhomill.kernels import target as targets
+from rhomill.kernels.rho.source import bitsliced_source
+from rhomill.workers.devices.choice import Choice
+from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for
+from rhomill.workers.devices.cpu import CpuDevice
+from rhomill.workers.rho.bitsliced import BitslicedKernel
+from rhomill.workers.rho.engine import engine_for
+from rhomill.workers.rho.lanes import ReferenceLanes
+from rhomill.workers.rho.selftest import SelfTestError, self_test
+from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
+from tests.commands import missing, require_device
+from tests.rho.problems import plan_of, planted, walk_of
+
+# The text generated for hardware that may be absent, run over the plain primitives.
+STAND_INS = {
+    "cuda text": structs.replace(targets.CUDA, language="cpu"),
+    "avx512 text": targets.AVX512,
+}
+DEVICES = ["reference", "cpu:plain", "cpu:avx2", "cpu:avx512", "cuda:0", "opencl:0"]
+DEVICES += ["opencl gpu text", *STAND_INS]
+JOBS = ["ECC2K-130", "koblitz-23-a1", "koblitz-37-a0"]  # the last has no optimal normal basis
+SEEDS = 37
+
+
+@cache
+def open_device(name):
+    if name in STAND_INS:
+        return CpuDevice(name, replace(CPU_VARIANTS["plain"][1], target=STAND_INS[name]), 2, None)
+    if name == "opencl gpu text":
+        require_device("opencl:0")
+        device = Choice("opencl:0").open()
+        device.target = targets.OPENCL_GPU
+        return device
+    require_device(name)
+    return Choice(name, threads=2).open()
+
+
+@cache
+def short_walk(name):
+    return walk_of(name).with_threshold(threshold_for_length(walk_of(name).problem, 16))
+
+
+@cache
+def kernel_on(device, name):
+    return BitslicedKernel(short_walk(name), open_device(device))
+
+
+def lanes_on(device, name, walk=None):
+    walk = walk or short_walk(name)
+    if device == "reference":
+        return ReferenceLanes(ReferenceTracer(walk), 5)
+    return kernel_on(device, name).lanes(walk, 8 * open_device(device).target.lanes)
+
+
+@cache
+def reference_walks(name):
+    """Each seed's start and end, by the plain definition."""
+    walk = short_walk(name)
+    starts, ends = np.zeros((2, SEEDS), WALKER)
+    for seed in range(SEEDS):
+        point, length = walk.start(seed), 0
+        starts[seed] = seed, 0, *to_limbs(point)
+        while not walk.is_distinguished(point):
+            point, length = walk.step(point), length + 1
+        ends[seed] = seed, length, *to_limbs(point)
+    return starts, ends
+
+
+@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("device", DEVICES)
+def test_points_are_bit_identical_to_the_reference(device, name):
+    (starts, ends), lanes = reference_walks(name), lanes_on(device, name)
+    lanes.fill(np.resize(starts, lanes.size))
+    seeds, steps, lengths = set(), 0, 0
+    # Queues that run dry and one that does not, with a checkpoint after each.
+    for queued, rounds in [(3, 50), (4 * lanes.size, 2), (0, 1), (30 * lanes.size + SEEDS, 999)]:
+        lanes.launch(np.resize(starts, queued), rounds)
+        ended, taken = lanes.collect()
+        assert ended.tobytes() == ends[ended["seed"]].tobytes()
+        seeds.update(ended["seed"].tolist())
+        steps, lengths = steps + taken, lengths + total_length(ended)
+        assert steps == lengths + total_length(lanes.snapshot())
+    assert len(seeds) == SEEDS
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_exceptional_and_cycling_walks_end_without_harming_their_batch(device):
+    name = "koblitz-37-a0"
+    (starts, ends), walk, lanes = reference_walks(name), short_walk(name), lanes_on(device, name)
+    bad = starts[ends["length"] > 0][:3].copy()
+    bad["seed"] = SEEDS
+    bad["x"][:2] = to_limbs([0, 1])
+    bad["length"][2] = walk.max_length + 1
+    lanes.fill(np.hstack([bad, np.resize(starts, lanes.size - 3)]))
+    ended = np.empty(0, WALKER)
+    # Threads race for the queue, so one launch may not reach the first of them.
+    while len(ended) < 3 * lanes.size or (ended["seed"] == SEEDS).sum() < 3:
+        assert len(ended) < 500 * lanes.size
+        lanes.launch(np.resize(starts, lanes.size), 500)
+        ended = np.hstack([ended, lanes.collect()[0]])
+    good = ended[ended["seed"] < SEEDS]
+    assert good.tobytes() == ends[good["seed"]].tobytes()
+    verdicts = PackedTracer(walk).endings(ended[ended["seed"] == SEEDS])
+    assert sorted(verdicts) == [Ending.CYCLE, Ending.EXCEPTIONAL, Ending.EXCEPTIONAL]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_checkpoint_is_taken_up_by_any_device(device):
+    name = "koblitz-23-a1"
+    walk, (_, ends) = short_walk(name), reference_walks(name)
+    first = engine_for(walk, None)
+    first.take(Budget(4))
+    first.take(Seeds(0, SEEDS))
+    while not first.work():
+        pass
+    first.pause()
+    saved = b"".join(r.walkers for r in first.checkpoint() if isinstance(r, CheckpointPart))
+    wanted = set(np.frombuffer(saved, WALKER)["seed"].tolist())
+    assert wanted
+
+    second = engine_for(walk, open_device(device))
+    for unit in (Budget(4), Seeds(1000, 10**6), SavedWalks(9, saved)):
+        second.take(unit)
+    for _ in range(2000):
+        for result in second.work():
+            assert isinstance(result, Walked)
+            for digest, seed, length in np.frombuffer(result.points, POINT).tolist():
+                if seed in wanted:
+                    wanted.remove(seed)
+                    assert (digest, length) == (
+                        walk.hash(position(ends[seed])),
+                        ends["length"][seed],
+                    )
+        if not wanted:
+            break
+    assert not wanted
+    second.pause()
+    assert second.checkpoint()[-1].absorbed == [9]
+
+
+@pytest.mark.parametrize("name", [*JOBS, "ECC2K-163", "koblitz-61-a0", "koblitz-67-a1"])
+@pytest.mark.parametrize("use_pclmul", [True, False])
+def test_packed_kernel_equals_the_reference(name, use_pclmul):
+    walk, (starts, ends) = short_walk(name), reference_walks(name)
+    packed = PackedTracer(walk, use_pclmul)
+    walkers = packed.start(starts["seed"].copy())
+    assert walkers.tobytes() == starts.tobytes()
+    for walker in walkers.reshape(-1, 1):
+        counts = new_counts()
+        packed.follow(walker, 2, counts)
+        assert packed.follow(walker, 10**6, counts)
+        assert counts.sum() == total_length(walker)
+    assert walkers.tobytes() == ends.tobytes()
+    assert packed.hashes(ends).tolist() == [walk.hash(position(end)) for end in ends]
+    u, v = walk.coefficients(SEEDS - 1, counts.tolist())
+    curve, problem = walk.curve, walk.problem
+    end = curve.add(curve.multiply(u, problem.base), curve.multiply(v, problem.target))
+    assert end == position(ends[-1])
+    assert set(packed.endings(ends)) == {Ending.DISTINGUISHED}
+    walkers["y"][:, 0] ^= 4
+    assert set(packed.endings(walkers)) == {Ending.FAULTY}
+
+
+def test_packed_starts_survive_doubling_and_infinity():
+    """In a group of 53 points, many starts meet one or the other."""
+    walk = Walk(Problem(planted((13, 4, 3, 1, 0), 1, 53, 7)), 3)
+    seeds = np.arange(300, dtype=np.uint64)
+    expected = ReferenceTracer(walk).start(seeds)
+    assert PackedTracer(walk).start(seeds).tobytes() == expected.tobytes()
+    assert (expected["x"] == 0).all(axis=1).any()
+
+
+def test_self_test_passes_where_walks_cycle():
+    """The smallest groups that are walked have few orbits, and some problems a short cycle."""
+    table = plan_of("koblitz-23-a0").setup.curve
+    kernel = kernel_on("cpu:plain", "koblitz-23-a0")
+    for log in range(3, 150):
+        self_test(Walk(Problem(planted(table.polynomial, 0, table.order, log)), 8), kernel)
+
+
+def test_field_with_a_dense_polynomial_works():
+    exponents = [i for i in range(38) if 0x3FFF32D673 >> i & 1]
+    walk = Walk(Problem(planted(exponents, 0, plan_of("koblitz-37-a0").problem.order, 5)), 12)
+    assert engine_for(walk, open_device("cpu:plain")).request().capacity
+
+
+@pytest.mark.parametrize(
+    ("pattern", "wrong"),
+    [
+        (r"(void product\d+\(.*?) & ", r"\1 | "),
+        (r"(void inspect\(.*?) & ", r"\1 ^ "),
+        (r"(thread.clock)\+\+", r"\1 += 2"),
+        (r"if \(slot > 0\) multiply", "if (slot > 1) multiply"),
+        (r"rest = ended\[part\]", "rest = ended[part] & ~8U"),
+        (r"rest = ended\[part\]", "rest = 0"),
+    ],
+    ids=["one gate", "weight", "step count", "one slot", "one lane", "no points"],
+)
+def test_self_test_refuses_a_broken_kernel(pattern, wrong):
+    walk, device = walk_of("koblitz-37-a0"), open_device("cpu:plain")
+    source = bitsliced_source(walk, device.target)
+    broken, changes = re.subn(pattern, wrong, source.text, count=1, flags=re.DOTALL)
+    assert changes
+    with pytest.raises(SelfTestError):
+        self_test(walk, BitslicedKernel(walk, device, source._replace(text=broken)))
+
+
+def test_ecc2k130_compiles_for_sm_90_with_few_spills():
+    try:
+        import cuda.core  # noqa: F401
+    except ImportError:
+        missing("NVRTC")
+    compiler, log = compiler_for("sm_90"), io.StringIO()
+    cubin = compiler.compile(bitsliced_source(walk_of("ECC2K-130"), compiler.target).text, log)
+    assert cubin.startswith(b"\x7fELF")
+    assert max(map(int, re.findall(r"(\d+) bytes spill", log.getvalue()))) < 512

@@ -1,0 +1,204 @@
+"""Whole campaigns, through the command line and real sockets."""
+
+import json
+import os
+import pty
+import re
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+import zmq
+from msgspec import structs
+
+from rhomill.coordinator.database import read_database
+from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.coordinator.rho.status import rho_status
+from rhomill.host import messages
+from rhomill.host.errors import BadInputError
+from tests.commands import COMMAND, require_device, rhomill, rhomill_json, wait_until
+from tests.rho.problems import log_of, plan_of, planted, write_job
+
+CPU = ("--device", "cpu")
+LONG = "koblitz-83-a0"  # 2^37 steps, so it does not finish here
+
+
+def peek(path="run.db"):
+    with suppress(BadInputError), read_database(Path(path)) as database, database.transaction():
+        return rho_status(RhoCampaign(database), database.has_coordinator())
+
+
+def wait_for(condition):
+    return wait_until(lambda: (status := peek()) and condition(status) and status)
+
+
+def children(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
+def join_address(server):
+    return next(line for line in server.stderr if "rhomill work" in line).split()[-1]
+
+
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [
+        ("auto", "koblitz-53-a0"),
+        ("cpu", "koblitz-43-a1"),
+        ("cpu:plain", "koblitz-23-a0"),
+        ("opencl", "koblitz-37-a0"),
+        ("cuda", "koblitz-53-a0"),
+        ("reference", "koblitz-37-a0"),
+    ],
+)
+def test_practice_curve_is_solved(device, name):
+    if device != "auto":
+        require_device(device)
+    done = rhomill("rho", name, "--device", device, "--seed", 1)
+    assert done.stdout == f"{log_of(name)}\n"
+    assert "warning" not in done.stderr
+
+
+def test_solved_database_answers_every_command():
+    result = rhomill_json("rho", "KOBLITZ-53-A0", *CPU, "--device", "reference")
+    assert (result["state"], result["log"]) == ("solved", str(log_of("koblitz-53-a0")))
+    db = "koblitz-53-a0.db"
+    assert rhomill_json("rho", "koblitz-53-a0") == rhomill_json("status", db) == result
+    assert result["log"] in rhomill("status", db).stdout
+    verdict = rhomill_json("verify", db)
+    assert verdict["verified"] == verdict["points"] == result["points"] > 0
+    assert (verdict["steps"], verdict["log_is_right"]) == (result["finished_steps"], True)
+
+    rhomill("export", db, "--out", "points.csv")
+    header, *rows = Path("points.csv").read_text().splitlines()
+    exported = [
+        [int(p[key]) for key in header.split(",")] for p in rhomill_json("export", db)["points"]
+    ]
+    assert [[int(cell, 0) for cell in row.split(",")] for row in rows] == exported
+    assert len(rows) == result["points"]
+    assert "exists" in rhomill("export", db, "--out", db, status=2).stderr
+
+    with closing(sqlite3.connect(db)) as connection, connection:
+        [data] = connection.execute("SELECT points FROM rho_points WHERE first = 0").fetchone()
+        changed = bytes([data[0] ^ 1]) + data[1:]
+        connection.execute("UPDATE rho_points SET points = ? WHERE first = 0", [changed])
+    assert rhomill_json("verify", db, status=1)["wrong"] == [0]
+
+
+def test_problems_that_need_no_walk_get_their_answer():
+    table = plan_of("ECC2K-130").setup.curve
+    assert rhomill("rho", write_job(structs.replace(table, Q=table.P), "same.toml")).stdout == "1\n"
+    assert rhomill("rho", write_job(planted((7, 1, 0), 1, 71, 40), "tiny.toml")).stdout == "40\n"
+    assert rhomill_json("status", "tiny.db")["log"] == "40"
+    assert rhomill_json("verify", "tiny.db")["log_is_right"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_signal_saves_the_walks_and_the_next_run_resumes_them(start, number):
+    saved = None
+    for device in ("cpu", "cpu:plain"):
+        run = start("rho", LONG, "--db", "run.db", "--json", "--device", device)
+        steps = int(saved["steps"]) if saved else 0
+        assert wait_for(lambda status, steps=steps: status.steps > steps + 10**6).state == "running"
+        run.send_signal(number)
+        out, err = run.communicate(timeout=60)
+        assert run.returncode == 3, err
+        assert ("Resuming" in err) == bool(saved)
+        saved = json.loads(out)
+        assert (saved["state"], saved["log"], saved["abandoned_steps"]) == ("stopped", None, "0")
+        assert int(saved["steps"]) == int(saved["finished_steps"]) + int(saved["saved_steps"])
+    assert saved["survived"]["repeat"] == 0
+    assert rhomill_json("verify", "run.db", "--time-limit", 2)["verified"]
+
+
+def test_kill_9_loses_no_point_and_leaves_no_worker(start):
+    run = start("rho", LONG, "--db", "run.db", "--checkpoint", 0.5, *CPU)
+    before = wait_for(lambda status: status.points and status.saved_walks)
+    assert "another coordinator" in rhomill("rho", LONG, "--db", "run.db", status=2).stderr
+    points = rhomill("export", "run.db").stdout
+    [worker] = children(run)
+    run.kill()
+    run.wait()
+    assert peek().state == "stopped"
+    assert rhomill("export", "run.db").stdout.startswith(points)
+
+    def has_ended():
+        with suppress(OSError):
+            return Path(f"/proc/{worker}/stat").read_text().split()[2] == "Z"
+        return True
+
+    wait_until(has_ended)
+    steps, again = peek().steps, start("rho", LONG, "--db", "run.db", *CPU)
+    wait_for(lambda status: status.steps > steps)
+    again.terminate()
+    assert "Resuming" in again.communicate()[1]
+    assert peek().saved_steps > before.saved_steps
+
+
+def test_crashed_worker_is_named(start):
+    run = start("rho", LONG, "--db", "run.db", *CPU)
+    wait_for(lambda status: status.steps)
+    os.kill(int(children(run)[0]), signal.SIGKILL)
+    assert re.search(r"error: cpu:\w+: killed by a signal", run.communicate(timeout=60)[1])
+    assert run.returncode == 1
+
+
+def test_ecc2k130_says_at_once_that_it_takes_years_and_stops_on_time():
+    done = rhomill("rho", "ECC2K-130", "--time-limit", 0.5, *CPU, status=3)
+    assert "This will take years" in done.stderr
+    assert done.stdout == ""
+
+
+def test_terminal_gets_a_live_display():
+    reader, terminal = pty.openpty()
+    command = [*COMMAND, "rho", LONG, *CPU]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as run:
+        os.close(terminal)
+        shown = b""
+        while b"median time left" not in shown:
+            shown += os.read(reader, 4096)
+        run.terminate()
+    os.close(reader)
+    assert re.search(rb"cpu:\w+ +[\d.]+ [kMG] steps/s", shown)
+    assert b"chance of having finished" in shown
+
+
+def test_serve_and_work_solve_a_curve_apart(start):
+    server = start("serve", "koblitz-53-a0", "--listen", "tcp://127.0.0.1:*")
+    assert rhomill_json("work", join_address(server), *CPU)["state"] == "solved"
+    assert server.communicate(timeout=60)[0] == f"{log_of('koblitz-53-a0')}\n"
+    assert server.returncode == 0
+
+
+def test_worker_outlasts_a_killed_coordinator(start):
+    server = start("serve", LONG, "--db", "run.db", "--listen", "tcp://127.0.0.1:*")
+    address = join_address(server)
+    worker = start("work", address, *CPU)
+    wait_for(lambda status: status.points)
+    server.kill()
+    server.wait()
+    steps, server = peek().steps, start("serve", LONG, "--db", "run.db", "--listen", address)
+    wait_for(lambda status: status.steps > steps)
+    server.terminate()
+    assert (server.wait(60), worker.wait(60)) == (3, 3)
+    assert peek().saved_walks
+    assert peek().abandoned_steps == 0
+
+
+def test_coordinator_refuses_strange_messages_and_goes_on(start):
+    server = start("serve", LONG, "--listen", "tcp://127.0.0.1:*")
+    hello = messages.encode(messages.Hello(1, "test"))
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.linger, socket.rcvtimeo = 0, 30_000
+        socket.connect(join_address(server))
+        answers = []
+        for frames in [b"rhomill/0", hello], [messages.PROTOCOL, b"\xc1"], [b""]:
+            socket.send_multipart(frames)
+            answers.append(messages.decode_from_coordinator(socket.recv_multipart()[-1]))
+        assert all(isinstance(answer, messages.Refusal) for answer in answers)
+        socket.send_multipart([messages.PROTOCOL, hello])
+        welcome = messages.decode_from_coordinator(socket.recv_multipart()[-1])
+    assert welcome.setup == plan_of(LONG).setup
