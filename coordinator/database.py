@@ -1,15 +1,14 @@
 """One job's SQLite file: who may open it, and the tables that every attack has."""
 
-import fcntl
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from time import sleep
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
+from rhomill.coordinator.lock import coordinator_lock, is_locked
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.messages import Setup
 from rhomill.host.numbers import decode_number, encode_number
@@ -85,11 +84,7 @@ class Database:
         self.execute("UPDATE job SET state = ?", (_json(state),))
 
     def has_coordinator(self) -> bool:
-        try:
-            with _lock_path(self.path).open() as file:
-                return not _try_lock(file, fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
+        return is_locked(self.path)
 
     def _decode(self, column: str, kind: type[T]) -> T:
         try:
@@ -115,14 +110,7 @@ def read_database(path: Path) -> Iterator[Database]:
 @contextmanager
 def own_database(path: Path) -> Iterator[Database]:
     """For the one coordinator. The file may be new."""
-    with _connect(path, "rwc") as database, ExitStack() as stack:
-        # A file of its own: on NFS, flock on the database would shut out SQLite's own locks.
-        lock = stack.enter_context(_lock_path(path).open("a"))
-        if not any(_try_lock(lock, fcntl.LOCK_EX, pause) for pause in (0, 0.1, 0.4)):
-            raise BadInputError(
-                f"{path} is in use by another coordinator. Join it with `rhomill work`, "
-                "or give this run another --db."
-            )
+    with _connect(path, "rwc") as database, coordinator_lock(path):
         database.execute("PRAGMA foreign_keys = 1")
         database.execute("PRAGMA synchronous = EXTRA")
         yield database
@@ -157,19 +145,6 @@ def _check_format(database: Database) -> None:
             f"{database.path} has format {found}, and this rhomill reads format {FORMAT}. "
             "Upgrade rhomill."
         )
-
-
-def _lock_path(path: Path) -> Path:
-    return Path(f"{path.resolve()}.lock")
-
-
-def _try_lock(file: IO[str], kind: int, pause: float = 0) -> bool:
-    sleep(pause)  # `status` holds the lock for an instant
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _json(record: msgspec.Struct) -> str:

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 LEASE_SECONDS = 60
 _LEASE_PAUSES = 5
 _MAX_LEASE_SECONDS = 900
+_FAREWELL_SECONDS = 20
 _RATE_WINDOW_SECONDS = 10
 
 
@@ -71,9 +72,9 @@ class Roster:
             return Order.DONE
         return Order.SAVE if self.stopping else Order.WORK
 
-    def has_heard_from(self, worker: int) -> bool:
-        """Whether it has ever reported, and so has passed its self-test."""
-        return bool(self._database.value("SELECT sequence FROM workers WHERE id = ?", worker))
+    def is_at_work(self, worker: int) -> bool:
+        """Whether it has reported under its present lease, and so may hold units."""
+        return worker in self.members and self.members[worker].reply is not None
 
     def answer_all(self, batch: list[FromWorker]) -> list[FromCoordinator]:
         """The answers, once what the messages brought is committed."""
@@ -89,12 +90,16 @@ class Roster:
 
     def expire_leases(self) -> None:
         now = self._clock()
-        if silent := [w for w, member in self.members.items() if now - member.heard > member.lease]:
+        if silent := [w for w, m in self.members.items() if now - m.heard > self._lease(m)]:
             for worker in silent:
                 log.warning(
                     "%s has gone silent. Its work goes to others.", self.members[worker].name
                 )
             self.dismiss(silent)
+
+    def _lease(self, member: Member) -> float:
+        """Once the run is ending, only a worker with results to hand in is worth a long wait."""
+        return member.lease if member.reply or self.order is Order.WORK else _FAREWELL_SECONDS
 
     def _greet(self, hello: Hello) -> Welcome:
         name = "".join(c if c.isprintable() else "?" for c in hello.name)

@@ -20,7 +20,7 @@ def test_bundle_runs_with_no_compiler():
     bare = {"PATH": "", "CXX": "", "RHOMILL_CACHE": "empty"}
     assert "cannot run the C++ compiler" in rhomill("rho", JOB, *PLAIN, env=bare, status=1).stderr
     assert rhomill("rho", JOB, *PLAIN, "--bundle", "bundle", env=bare).stdout == f"{log_of(JOB)}\n"
-    assert not Path("empty").exists()
+    assert not list(Path("empty").glob("*.so"))
 
     Path(files[0]).write_bytes(Path(files[0]).read_bytes()[:5000])
     cut = rhomill("selftest", JOB, *PLAIN, "--bundle", "bundle", env=bare, status=1)

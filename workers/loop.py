@@ -51,9 +51,10 @@ class Worker:
         self._outbox += engine.pause()
         if order is not Order.DONE:
             self._outbox += engine.checkpoint()
-        return self._leave()
+        return self.leave()
 
-    def _leave(self) -> Order:
+    def leave(self) -> Order:
+        """Send what is left, and give up the lease."""
         if not self._link.idle:
             self._await_answer()
         while True:

@@ -5,13 +5,14 @@ import logging
 import os
 import signal
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import msgspec
 
 from rhomill.host.errors import Exit, RhomillError
 from rhomill.host.messages import Order
 from rhomill.workers.assignment import Assignment
+from rhomill.workers.engine import Engine
 from rhomill.workers.link import Link
 from rhomill.workers.loop import Worker
 from rhomill.workers.rho.engine import open_engine
@@ -19,18 +20,27 @@ from rhomill.workers.rho.engine import open_engine
 
 def work(assignment: Assignment) -> Exit:
     signals: list[int] = []
+    engine: Engine | None = None
 
     def interrupted() -> bool:
         return bool(signals) or os.getppid() != assignment.parent
 
-    # Until it holds walks a worker has nothing to save, and a signal simply ends it.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.STOPPED))
-    device = assignment.device.open()
-    with closing(Link(assignment.address)) as link:
+    def handle(number: int, _frame: object) -> None:
+        signals.append(number)
+        if engine is None:  # there is nothing to save yet
+            sys.exit(Exit.STOPPED)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handle)
+    with assignment.device.opened() as device, closing(Link(assignment.address)) as link:
         worker = Worker(link, assignment.number, interrupted)
-        engine = open_engine(worker.join(assignment.device.name), device)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda number, _: signals.append(number))
+        setup = worker.join(assignment.device.name)
+        try:
+            engine = open_engine(setup, device)
+        finally:
+            if engine is None:
+                with suppress(RhomillError):
+                    worker.leave()
         order = worker.run(engine, assignment.checkpoint_seconds)
     return Exit.DONE if order is Order.DONE else Exit.STOPPED
 
@@ -42,8 +52,8 @@ def main() -> int:
     logging.getLogger("rhomill").setLevel(logging.INFO)
     try:
         return work(msgspec.json.decode(sys.argv[1], type=Assignment))
-    except (RhomillError, OSError, MemoryError) as error:
-        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+    except (RhomillError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
         return Exit.FAILED
 
 

@@ -22,6 +22,7 @@ CREATE TABLE rho_parts (
     walks INTEGER NOT NULL,
     steps INTEGER NOT NULL
 );
+CREATE INDEX rho_parts_by_holder ON rho_parts (holder);
 CREATE TABLE rho_walkers (
     part INTEGER PRIMARY KEY REFERENCES rho_parts ON DELETE CASCADE,
     crc32 INTEGER NOT NULL,

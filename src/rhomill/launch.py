@@ -24,6 +24,7 @@ from rhomill.workers.devices.choice import Choice
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.05
+_GRACE_SECONDS = 3
 
 
 def load_plan(job: str) -> Plan:
@@ -96,14 +97,14 @@ def _supervise(crew: Crew, roster: Roster) -> None:
     if ended := crew.reap():
         roster.dismiss([worker.number for worker in ended])
     if roster.order is not Order.WORK:
-        # Those at work get the order in their next reply. The others may be compiling.
+        # Those at work get the order in their next reply. The others are compiling, or hung.
         for worker in crew.running:
-            if not roster.has_heard_from(worker.number):
-                worker.stop()
+            if not roster.is_at_work(worker.number):
+                worker.stop(_GRACE_SECONDS)
 
 
 def _stop(roster: Roster) -> None:
-    if roster.order is Order.WORK and any(member.reply for member in roster.members.values()):
+    if roster.order is Order.WORK and any(map(roster.is_at_work, roster.members)):
         log.info("Saving the walks in flight.")
     roster.stopping = True
 

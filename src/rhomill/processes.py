@@ -8,7 +8,9 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from math import inf
 from threading import Thread
+from time import monotonic
 
 import msgspec
 
@@ -24,7 +26,8 @@ class LocalWorker:
         self.device = device
         self.number = secrets.randbits(63)
         self._cause = ""
-        self._asked_to_stop = False
+        self._stopped_at: float | None = None
+        self._killed = False
         assignment = Assignment(self.number, address, device, checkpoint_seconds, os.getpid())
         self._process = subprocess.Popen(
             [sys.executable, "-Pm", "rhomill.workers.process", msgspec.json.encode(assignment)],
@@ -45,19 +48,23 @@ class LocalWorker:
     @property
     def failure(self) -> str | None:
         """Why it has ended, if it should not have."""
-        if self.status in (None, Exit.DONE, Exit.STOPPED, -signal.SIGTERM):
+        if self._killed or self.status in (None, Exit.DONE, Exit.STOPPED, -signal.SIGTERM):
             return None
         self._relay.join(1)
         if self._process.returncode < 0:
             self._cause = f"killed by a signal: {signal.strsignal(-self._process.returncode)}."
         return f"{self.device.name}: {self._cause or 'its worker crashed.'}"
 
-    def stop(self) -> None:
-        if not self._asked_to_stop:
-            self._asked_to_stop = True
+    def stop(self, grace: float = inf) -> None:
+        """Ask it to stop. A call over `grace` seconds after the first one kills it."""
+        if self._stopped_at is None:
+            self._stopped_at = monotonic()
             self._signal(signal.SIGTERM)
+        elif monotonic() - self._stopped_at > grace:
+            self.kill()
 
     def kill(self) -> None:
+        self._killed = True
         self._signal(signal.SIGKILL)
         self._process.wait()
 

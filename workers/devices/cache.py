@@ -2,17 +2,25 @@
 
 import logging
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
+from importlib.resources import files
 from pathlib import Path
+from typing import TypeVar
 from uuid import uuid4
 
+import msgspec
 from platformdirs import user_cache_path
 
+from rhomill.host.errors import RhomillError
 from rhomill.workers.devices.compilers import Compiler
 
 log = logging.getLogger(__name__)
 
 _FORMAT = "kernel-1"
+
+T = TypeVar("T")
 
 
 def cache_folder() -> Path:
@@ -29,12 +37,33 @@ def find_binary(compiler: Compiler, source: str, bundle: Path | None) -> Path:
     if binary := _intact(cache_folder(), stem):
         return binary
     log.info("Compiling a kernel for %s. Later runs reuse it.", compiler.architecture)
-    return _store(cache_folder(), stem, compiler.compile(source), compiler.suffix)
+    binary_code = compiler.compile(source)
+    try:
+        return _store(cache_folder(), stem, binary_code, compiler.suffix)
+    except OSError as error:
+        raise RhomillError(
+            f"cannot write to the kernel cache, {cache_folder()}: {error.strerror}. "
+            "Name another folder in RHOMILL_CACHE."
+        ) from error
 
 
 def add_to_bundle(compiler: Compiler, source: str, bundle: Path) -> Path:
     binary = find_binary(compiler, source, None).read_bytes()
     return _store(bundle, _stem(compiler, source), binary, compiler.suffix)
+
+
+def remembered(kind: type[T], inputs: object, generate: Callable[[], T]) -> T:
+    """What a generator gives, kept for as long as its inputs and all its code stay the same."""
+    roots = [Path(str(files(f"rhomill.{layer}"))) for layer in ("host", "kernels")]
+    code = [p for root in roots for p in sorted(root.rglob("*")) if p.suffix in (".py", ".h")]
+    key = b"\0".join([repr(inputs).encode(), *(path.read_bytes() for path in code)])
+    stem = f"{_FORMAT}-source-{_digest(key)}"
+    if path := _intact(cache_folder(), stem):
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    generated = generate()
+    with suppress(OSError):  # a node that runs from a bundle may have nowhere to write
+        _store(cache_folder(), stem, msgspec.json.encode(generated), ".json")
+    return generated
 
 
 def _stem(compiler: Compiler, source: str, version: str = "") -> str:

@@ -1,18 +1,18 @@
 """From what `--device` says to the devices that it means."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from rhomill.host.errors import BadInputError
-from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for
+from rhomill.host.errors import BadInputError, RhomillError
+from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for, import_cuda
 from rhomill.workers.devices.cpu import CpuDevice, runnable_variants, usable_cores
 from rhomill.workers.devices.cuda import CudaDevice, list_cuda
 from rhomill.workers.devices.device import Device
-from rhomill.workers.devices.opencl import OpenclDevice, is_gpu, list_opencl
+from rhomill.workers.devices.opencl import OpenclDevice, import_opencl, is_gpu, list_opencl
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,18 @@ class Choice(Struct, frozen=True):
     threads: int = 1
     bundle: str | None = None
     required: bool = True  # it was asked for, so the run must not go on without it
+
+    @contextmanager
+    def opened(self) -> Iterator[Device | None]:
+        """As `open`, and a fault in the driver becomes an error of one line."""
+        kind = self.name.partition(":")[0]
+        fault: type[Exception] = MemoryError
+        if kind in ("cuda", "opencl"):
+            fault = import_cuda().CUDAError if kind == "cuda" else import_opencl().Error
+        try:
+            yield self.open()
+        except (MemoryError, fault) as error:
+            raise RhomillError(str(error) or "out of memory.") from error
 
     def open(self) -> Device | None:
         """The device, or None for the reference, which needs none."""

@@ -15,7 +15,7 @@ _GPU_THREADS_PER_UNIT = 256
 
 def list_opencl() -> list[Any]:
     """The devices of all platforms, in order. The error says why there are none."""
-    cl = _import_opencl()
+    cl = import_opencl()
     try:
         devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
     except cl.Error as error:
@@ -26,10 +26,10 @@ def list_opencl() -> list[Any]:
 
 
 def is_gpu(device: Any) -> bool:
-    return bool(device.type & _import_opencl().device_type.GPU)
+    return bool(device.type & import_opencl().device_type.GPU)
 
 
-def _import_opencl() -> ModuleType:
+def import_opencl() -> ModuleType:
     try:
         import pyopencl
     except ImportError as error:
@@ -41,7 +41,7 @@ def _import_opencl() -> ModuleType:
 
 class OpenclDevice(Device):
     def __init__(self, index: int) -> None:
-        self._cl = _import_opencl()
+        self._cl = import_opencl()
         device = list_opencl()[index]
         self._context = self._cl.Context([device])
         self._queue = self._cl.CommandQueue(self._context)

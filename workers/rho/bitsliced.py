@@ -9,6 +9,7 @@ from rhomill.host.rho.records import WALKER, Records, to_limbs
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.native import LinearMap
 from rhomill.kernels.rho.source import BitslicedSource, bitsliced_source
+from rhomill.workers.devices.cache import remembered
 from rhomill.workers.devices.device import Device
 from rhomill.workers.rho.lanes import Lanes
 from rhomill.workers.rho.tracers import as_words
@@ -23,7 +24,11 @@ _TAG_BYTES = 16
 class BitslicedKernel:
     def __init__(self, walk: Walk, device: Device, source: BitslicedSource | None = None) -> None:
         self.device = device
-        self.source = source or bitsliced_source(walk, device.target)
+        self.source = source or remembered(
+            BitslicedSource,
+            (walk.problem.field.exponents, walk.curve.a, device.target),
+            lambda: bitsliced_source(walk, device.target),
+        )
         self.program = device.load(self.source.text)
         self.to_stored = self.from_stored = None
         if walk.basis.optimal:

@@ -1,6 +1,7 @@
 """One walk at a time: starts, retraces, and the verdict on a walk that has ended."""
 
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 
 import numpy as np
@@ -9,6 +10,8 @@ from rhomill.host.rho.curve import Affine
 from rhomill.host.rho.records import LIMBS, WALKER, Records, Words, position, to_limbs
 from rhomill.host.rho.walk import POWERS, Walk
 from rhomill.kernels import native
+
+_STARTS_A_THREAD = 8192
 
 
 class Ending(IntEnum):
@@ -110,7 +113,12 @@ class PackedTracer(Tracer):
 
     def start(self, seeds: Words) -> Records:
         walkers = new_walkers(seeds)
-        self._kernel.start(as_words(walkers))
+        if len(walkers) <= _STARTS_A_THREAD:
+            self._kernel.start(as_words(walkers))
+        else:  # a GPU needs millions before its first launch
+            shares = np.array_split(as_words(walkers), 1 + len(walkers) // _STARTS_A_THREAD)
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(self._kernel.start, shares))
         return walkers
 
     def follow(self, walker: Records, limit: int, counts: Words) -> bool:

@@ -54,7 +54,8 @@ def selftest(
     for choice in choose(device or [], threads, bundle):
         for name, walk in walks.items():
             try:
-                engine_for(walk, choice.open())
+                with choice.opened() as opened:
+                    engine_for(walk, opened)
                 cause = None
             except RhomillError as error:
                 cause = str(error)
@@ -81,7 +82,7 @@ def bench(
 
     from rhomill.bench import bench_rho
     from rhomill.launch import load_plan
-    from rhomill.workers.devices.choice import choose
+    from rhomill.workers.devices.choice import REFERENCE, choose
 
     if kernel.lower() not in _KERNELS:
         raise BadInputError(f"unknown kernel {kernel}. Use {', '.join(_KERNELS)}.")
@@ -89,10 +90,12 @@ def bench(
         raise BadInputError("a benchmark needs a finite --time-limit.")
     walk, results = load_plan(_BENCH_JOB).walk(), []
     for choice in choose(device or [], threads, bundle):
-        if not (opened := choice.open()):
+        if choice.name == REFERENCE:
             raise BadInputError("the reference has no kernel to measure.")
         try:
-            results.append(result := bench_rho(walk, opened, time_limit))
+            with choice.opened() as opened:
+                assert opened
+                results.append(result := bench_rho(walk, opened, time_limit))
         except RhomillError as error:
             raise RhomillError(f"{choice.name}: {error}") from error
         if not json:
