@@ -112,6 +112,7 @@ def own_database(path: Path) -> Iterator[Database]:
     """For the one coordinator. The file may be new."""
     with _connect(path, "rwc") as database, coordinator_lock(path):
         database.execute("PRAGMA foreign_keys = 1")
+        database.execute("PRAGMA secure_delete = 0")  # wiping a GPU's old checkpoint took 8 s
         database.execute("PRAGMA synchronous = EXTRA")
         yield database
 
@@ -137,6 +138,8 @@ def _connect(path: Path, mode: str) -> Iterator[Database]:
 
 def _check_format(database: Database) -> None:
     if database.is_new:
+        if database.path.stat().st_size and not database.value("PRAGMA page_count"):
+            raise sqlite3.DatabaseError("file is not a database")  # SQLite overlooks a single byte
         return
     if database.value("PRAGMA application_id") != _APPLICATION_ID:
         raise BadInputError(f"{database.path} is another program's database. Choose another --db.")

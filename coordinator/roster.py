@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 LEASE_SECONDS = 60
 _LEASE_PAUSES = 5
 _MAX_LEASE_SECONDS = 900
-_FAREWELL_SECONDS = 20
+_STALL_SECONDS = 5
 _RATE_WINDOW_SECONDS = 10
 
 
@@ -35,7 +35,9 @@ class Member:
     """A worker that holds a lease."""
 
     name: str
+    joined: float
     heard: float
+    at_work: bool = False  # it has reported, and so may hold units
     lease: float = LEASE_SECONDS
     reply: Reply | None = None
     progress: deque[tuple[float, int]] = field(default_factory=deque)  # (time, work so far)
@@ -45,12 +47,13 @@ class Member:
         while len(self.progress) > 2 and now - self.progress[0][0] > _RATE_WINDOW_SECONDS:
             self.progress.popleft()
 
-    @property
-    def rate(self) -> float | None:
-        """Work a second, of late."""
+    def rate(self, now: float) -> float | None:
+        """Work a second, of late. None until it is known."""
         if not self.progress or self.progress[0][0] == self.progress[-1][0]:
             return None
         (start, before), (end, after) = self.progress[0], self.progress[-1]
+        if now - end > _RATE_WINDOW_SECONDS:
+            return 0
         return (after - before) / (end - start)
 
 
@@ -61,10 +64,12 @@ class Roster:
         self, database: Database, campaign: Campaign, clock: Callable[[], float] = monotonic
     ) -> None:
         self._database, self._campaign, self._clock = database, campaign, clock
-        self._accounted = clock()
+        self._accounted = self._checked = clock()
         self.stopping = False
-        present = database.rows("SELECT id, name FROM workers WHERE present")
-        self.members = {worker: Member(name, clock()) for worker, name in present}
+        present = database.rows("SELECT id, name, sequence FROM workers WHERE present")
+        self.members = {
+            worker: Member(name, clock(), clock(), reports > 0) for worker, name, reports in present
+        }
 
     @property
     def order(self) -> Order:
@@ -73,8 +78,8 @@ class Roster:
         return Order.SAVE if self.stopping else Order.WORK
 
     def is_at_work(self, worker: int) -> bool:
-        """Whether it has reported under its present lease, and so may hold units."""
-        return worker in self.members and self.members[worker].reply is not None
+        """Whether it has a lease and may hold units."""
+        return worker in self.members and self.members[worker].at_work
 
     def answer_all(self, batch: list[FromWorker]) -> list[FromCoordinator]:
         """The answers, once what the messages brought is committed."""
@@ -88,27 +93,35 @@ class Roster:
             for worker in workers:
                 self._release(worker)
 
-    def expire_leases(self) -> None:
-        now = self._clock()
-        if silent := [w for w, m in self.members.items() if now - m.heard > self._lease(m)]:
-            for worker in silent:
-                log.warning(
-                    "%s has gone silent. Its work goes to others.", self.members[worker].name
-                )
-            self.dismiss(silent)
+    def rates(self) -> list[tuple[str, float | None]]:
+        return [(member.name, member.rate(self._clock())) for member in self.members.values()]
 
-    def _lease(self, member: Member) -> float:
-        """Once the run is ending, only a worker with results to hand in is worth a long wait."""
-        return member.lease if member.reply or self.order is Order.WORK else _FAREWELL_SECONDS
+    def expire_leases(self) -> list[int]:
+        """Dismiss the workers that have gone silent, and say which. Call it often."""
+        now = self._clock()
+        since, self._checked = now - self._checked, now
+        if since > _STALL_SECONDS:  # the silence was ours
+            for member in self.members.values():
+                member.heard = min(now, member.heard + since)
+        if silent := [w for w, member in self.members.items() if now - member.heard > member.lease]:
+            for worker in silent:
+                log.warning("%s has gone silent, and loses its lease.", self.members[worker].name)
+            self.dismiss(silent)
+        return silent
+
+    def _must_wait(self, newcomer: Member) -> bool:
+        """It may be the successor of a worker that has just crashed, whose units it should get."""
+        if newcomer.progress or self._clock() - newcomer.joined > 2 * LEASE_SECONDS:
+            return False
+        return any(m.at_work and m.heard < newcomer.joined for m in self.members.values())
 
     def _greet(self, hello: Hello) -> Welcome:
         name = "".join(c if c.isprintable() else "?" for c in hello.name)
         self._database.execute(
             "INSERT OR IGNORE INTO workers (id, name) VALUES (?, ?)", (hello.worker, name)
         )
-        # Its first compile comes before its first report.
-        self._renew(hello.worker, name).lease = _LEASE_PAUSES * LEASE_SECONDS
-        return Welcome(self._campaign.setup)
+        self._renew(hello.worker, name)
+        return Welcome(self._campaign.setup, self.order)
 
     def _hear(self, report: Report) -> Reply | Refusal:
         worker = report.worker
@@ -118,7 +131,7 @@ class Roster:
         name, counted = known[0]
         if report.sequence <= counted:
             # A repeat. Its units are given again, if this coordinator was the one that gave them.
-            last = self.members[worker].reply if worker in self.members else None
+            last = self._renew(worker, name).reply if worker in self.members else None
             units = last.units if last and last.sequence == report.sequence else []
             return Reply(report.sequence, self.order, units)
         try:
@@ -130,8 +143,7 @@ class Roster:
             return Refusal(str(error))
 
         member = self._renew(worker, name)
-        if counted == 0:
-            member.lease = LEASE_SECONDS
+        member.at_work = True
         if work := sum(self._campaign.accept(worker, result) for result in report.results):
             member.record(self._clock(), work)
         self._database.execute(
@@ -140,7 +152,7 @@ class Roster:
         units = []
         if report.leaving:
             self._release(worker)
-        elif report.request and self.order is Order.WORK:
+        elif report.request and self.order is Order.WORK and not self._must_wait(member):
             units = self._campaign.assign(worker, report.request)
         member.reply = Reply(report.sequence, self.order, units)
         return member.reply
@@ -149,7 +161,7 @@ class Roster:
         now = self._clock()
         if worker not in self.members:
             self._database.execute("UPDATE workers SET present = 1 WHERE id = ?", (worker,))
-        member = self.members.setdefault(worker, Member(name, now))
+        member = self.members.setdefault(worker, Member(name, now, now))
         earned = min(_LEASE_PAUSES * (now - member.heard), _MAX_LEASE_SECONDS)
         member.heard, member.lease = now, max(member.lease, earned)
         return member

@@ -33,7 +33,6 @@ class Server:
         batch: list[FromWorker] = []
         for count in range(_MESSAGES_A_COMMIT):
             if not self._socket.poll(0 if count else int(1000 * timeout)):
-                roster.expire_leases()  # only now: a renewal might have been waiting
                 break
             peer, *frames = self._socket.recv_multipart()
             if frames[0] != messages.PROTOCOL:

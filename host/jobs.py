@@ -27,7 +27,7 @@ def find_job(name: str) -> Path:
     path = Path(name)
     if name.lower() in builtins and not path.is_file():
         return builtins[name.lower()]
-    if not path.exists():
+    if not name or not path.exists():
         near = [builtins[key].stem for key in get_close_matches(name.lower(), builtins)]
         hint = f"Did you mean {' or '.join(near)}?" if near else "`rhomill jobs` lists them."
         raise BadInputError(f"{name}: no such file or built-in job. {hint}")

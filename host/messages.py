@@ -31,12 +31,15 @@ class Order(StrEnum):
 
 
 class Hello(Struct, frozen=True, tag=True):
+    """Repeated while the worker compiles, to keep its lease."""
+
     worker: Serial
     name: Label
 
 
 class Welcome(Struct, frozen=True, tag=True):
     setup: Setup
+    order: Order
 
 
 class Report(Struct, frozen=True, tag=True):

@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class Target(Struct, frozen=True):
@@ -35,5 +35,7 @@ AVX2 = Target("cpu", lanes=256, registers=15)
 PLAIN = Target("cpu", lanes=128, registers=14)
 # Four warps of 448 words a thread fill the shared memory of one of Hopper's multiprocessors.
 CUDA = Target("cuda", 32, 220, three_input_logic=True, in_order=True, group=32, fast_words=448)
+# Other GPUs have no room for a product, and use that memory as a cache instead.
+CUDA_SMALL = structs.replace(CUDA, fast_words=64)
 OPENCL_GPU = Target("opencl", lanes=32, registers=110, in_order=True, group=64)
 OPENCL_CPU = Target("opencl", lanes=32, registers=12)

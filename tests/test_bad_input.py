@@ -82,6 +82,7 @@ def test_job_as_people_save_it_is_the_same_job(data):
     [
         (["rho", "nowhere.toml"], "nowhere.toml: no such file"),
         (["rho", "ECC2K130"], "Did you mean ECC2K-130"),
+        (["rho", ""], "no such file"),
         (["rho", "."], "directory"),
         (["rho", "koblitz-23-a0", "--device", "gpu"], "unknown device gpu"),
         (["rho", "koblitz-23-a0", "--device", "cuda:99"], "--device cuda:99"),
@@ -109,6 +110,7 @@ def test_addresses_off_loopback_are_refused():
 def test_other_files_are_refused_as_databases_untouched():
     rhomill("rho", write_job(planted((7, 1, 0), 1, 71, 40)), "--db", "other.db")
     Path("newer.db").write_bytes(Path("other.db").read_bytes())
+    Path("byte").write_text("x")
     Path("notes.txt").write_text("Not a database, and worth keeping.")
     for name, statement in ("newer.db", "PRAGMA user_version = 2"), ("app.db", "CREATE TABLE t(x)"):
         with closing(sqlite3.connect(name)) as connection:
@@ -118,6 +120,7 @@ def test_other_files_are_refused_as_databases_untouched():
         "newer.db": "has format 2",
         "app.db": "another program's database",
         "notes.txt": "not a database",
+        "byte": "not a database",
     }.items():
         before = Path(name).read_bytes()
         assert cause in rhomill("rho", "koblitz-23-a0", "--db", name, status=2).stderr

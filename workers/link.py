@@ -12,7 +12,8 @@ from rhomill.host.messages import FromWorker, Refusal, Reply, Report, Welcome
 
 log = logging.getLogger(__name__)
 
-_RESEND_SECONDS = 3
+RESEND_SECONDS = 3
+_SLOW_BYTES_PER_SECOND = 1 << 20  # a large message may still be on its way
 
 
 class Link:
@@ -24,7 +25,8 @@ class Link:
         self._socket.setsockopt(zmq.MAXMSGSIZE, messages.MAX_MESSAGE_BYTES)
         self._socket.connect(address)
         self._unanswered: FromWorker | None = None
-        self._first_sent = self._last_sent = 0.0
+        self._resend_at = 0.0
+        self.repeats = 0  # of that message; unlike a clock, this stands still under Ctrl-Z
 
     def close(self) -> None:
         self._socket.close()
@@ -33,16 +35,10 @@ class Link:
     def idle(self) -> bool:
         return self._unanswered is None
 
-    @property
-    def silence(self) -> float:
-        """How long the coordinator has owed an answer."""
-        return 0 if self.idle else monotonic() - self._first_sent
-
     def send(self, message: FromWorker) -> None:
         assert self.idle
-        self._unanswered = message
+        self._unanswered, self.repeats = message, 0
         self._transmit()
-        self._first_sent = self._last_sent
 
     def receive(self, timeout: float) -> Welcome | Reply | None:
         """The answer to the last message, if it comes within `timeout` seconds."""
@@ -50,18 +46,20 @@ class Link:
             answer = self._decode(self._socket.recv_multipart())
             expected = self._unanswered.sequence if isinstance(self._unanswered, Report) else None
             if expected == (answer.sequence if isinstance(answer, Reply) else None):
-                self._unanswered = None
+                self._unanswered, self.repeats = None, 0
                 return answer
-        if not self.idle and monotonic() - self._last_sent > _RESEND_SECONDS:
-            if self._last_sent == self._first_sent:
+        if not self.idle and monotonic() > self._resend_at:
+            self.repeats += 1
+            if self.repeats == 1:
                 log.info("Waiting for the coordinator at %s.", self.address)
             self._transmit()
         return None
 
     def _transmit(self) -> None:
-        self._last_sent = monotonic()
+        data = messages.encode(self._unanswered)
+        self._resend_at = monotonic() + RESEND_SECONDS + len(data) / _SLOW_BYTES_PER_SECOND
         if self._socket.poll(0, zmq.POLLOUT):
-            self._socket.send_multipart([messages.PROTOCOL, messages.encode(self._unanswered)])
+            self._socket.send_multipart([messages.PROTOCOL, data])
 
     def _decode(self, frames: list[bytes]) -> Welcome | Reply:
         if frames[0] != messages.PROTOCOL:

@@ -2,44 +2,74 @@
 
 import socket
 from collections import deque
-from collections.abc import Callable
-from time import monotonic
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+from time import monotonic, sleep
 
 from rhomill.host import messages
 from rhomill.host.errors import RhomillError
 from rhomill.host.messages import Hello, Order, Reply, Report, Result, Setup, Welcome
 from rhomill.workers.engine import Engine
-from rhomill.workers.link import Link
+from rhomill.workers.link import RESEND_SECONDS, Link
 
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 600  # long enough for a coordinator to be restarted
-_PATIENCE_WHEN_STOPPING = 10
+_PATIENCE_WHEN_STOPPING = 60
+_GREETING_SECONDS = 0.5
+_STARVED_SECONDS = 0.02
 _CHECKPOINT_BYTES_PER_SECOND = 1 << 20  # a GPU's large checkpoints are spaced out to this rate
 _REPORT_BYTES = messages.MAX_MESSAGE_BYTES // 4
 
 
 class Worker:
-    def __init__(self, link: Link, number: int, interrupted: Callable[[], bool]) -> None:
+    def __init__(
+        self, link: Link, number: int, device: str, interrupted: Callable[[], bool]
+    ) -> None:
         self._link, self._number, self._interrupted = link, number, interrupted
+        self._hello = Hello(number, f"{socket.gethostname()} {device}")
         self._sequence = 0
         self._outbox: deque[Result] = deque()
 
-    def join(self, device: str) -> Setup:
-        self._link.send(Hello(self._number, f"{socket.gethostname()} {device}"))
+    def join(self) -> Setup:
+        self._link.send(self._hello)
         welcome = self._await_answer()
         assert isinstance(welcome, Welcome)
         return welcome.setup
+
+    @contextmanager
+    def keeping_in_touch(self, give_up: Callable[[], None]) -> Iterator[None]:
+        """While the caller compiles, keep the lease, and call `give_up` if the campaign ends."""
+        done = Event()
+
+        def greet() -> None:
+            with suppress(RhomillError):  # the first report will meet the same error
+                while not done.wait(_GREETING_SECONDS):
+                    answer = self._link.receive(0)
+                    if answer and answer.order is not Order.WORK:
+                        give_up()
+                        return
+                    if self._link.idle:
+                        self._link.send(self._hello)
+
+        (thread := Thread(target=greet)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def run(self, engine: Engine, checkpoint_seconds: float) -> Order:
         """Work until told to stop, hand everything in, and say how it ended."""
         order, saved_at = Order.WORK, monotonic()
         while not self._interrupted():
             if reply := self._poll(_POLL_SECONDS if engine.starved else 0):
-                assert isinstance(reply, Reply)
-                for unit in reply.units:
+                for unit in reply.units if isinstance(reply, Reply) else []:
                     engine.take(unit)
                 if (order := reply.order) is not Order.WORK:
                     break
+                if engine.starved and not self._outbox:
+                    sleep(_STARVED_SECONDS)
             if self._link.idle:
                 self._link.send(self._report(engine))
             interval = engine.checkpoint_bytes / _CHECKPOINT_BYTES_PER_SECOND
@@ -62,7 +92,6 @@ class Worker:
             self._link.send(report)
             reply = self._await_answer()
             if report.leaving:
-                assert isinstance(reply, Reply)
                 return reply.order
 
     def _report(self, engine: Engine | None) -> Report:
@@ -83,9 +112,9 @@ class Worker:
     def _poll(self, timeout: float) -> Welcome | Reply | None:
         answer = self._link.receive(timeout)
         patience = _PATIENCE_WHEN_STOPPING if self._interrupted() else _PATIENCE_SECONDS
-        if self._link.silence > patience:
+        if self._link.repeats * RESEND_SECONDS > patience:
             raise RhomillError(
-                f"no answer from {self._link.address} for {self._link.silence:.0f} s. "
+                f"no answer from {self._link.address} for {patience} s. "
                 "Is `rhomill serve` running there?"
             )
         return answer

@@ -6,6 +6,8 @@ import os
 import signal
 import sys
 from contextlib import closing, suppress
+from threading import Thread, main_thread
+from time import sleep
 
 import msgspec
 
@@ -17,32 +19,47 @@ from rhomill.workers.link import Link
 from rhomill.workers.loop import Worker
 from rhomill.workers.rho.engine import open_engine
 
+_ORPHAN_SECONDS = 10
 
-def work(assignment: Assignment) -> Exit:
+
+def work(assignment: Assignment) -> Order:
     signals: list[int] = []
     engine: Engine | None = None
 
-    def interrupted() -> bool:
-        return bool(signals) or os.getppid() != assignment.parent
-
     def handle(number: int, _frame: object) -> None:
         signals.append(number)
-        if engine is None:  # there is nothing to save yet
-            sys.exit(Exit.STOPPED)
+        if engine is None and len(signals) == 1:  # there is nothing to save yet
+            raise KeyboardInterrupt
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, handle)
+    Thread(target=_end_with_parent, args=[assignment.parent], daemon=True).start()
     with assignment.device.opened() as device, closing(Link(assignment.address)) as link:
-        worker = Worker(link, assignment.number, interrupted)
-        setup = worker.join(assignment.device.name)
+        worker = Worker(link, assignment.number, assignment.device.name, lambda: bool(signals))
+        setup = worker.join()
         try:
-            engine = open_engine(setup, device)
-        finally:
-            if engine is None:
-                with suppress(RhomillError):
-                    worker.leave()
-        order = worker.run(engine, assignment.checkpoint_seconds)
-    return Exit.DONE if order is Order.DONE else Exit.STOPPED
+            with worker.keeping_in_touch(_interrupt):
+                engine = open_engine(setup, device)
+        except KeyboardInterrupt:
+            return worker.leave()
+        except Exception:
+            with suppress(RhomillError):
+                worker.leave()
+            raise
+        return worker.run(engine, assignment.checkpoint_seconds)
+
+
+def _interrupt() -> None:
+    signal.pthread_kill(main_thread().ident or 0, signal.SIGTERM)
+
+
+def _end_with_parent(parent: int) -> None:
+    """An orphan saves if its coordinator answers soon, and never outstays that."""
+    while os.getppid() == parent:
+        sleep(0.5)
+    _interrupt()
+    sleep(_ORPHAN_SECONDS)
+    os._exit(Exit.FAILED)
 
 
 def main() -> int:
@@ -51,7 +68,10 @@ def main() -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("rhomill").setLevel(logging.INFO)
     try:
-        return work(msgspec.json.decode(sys.argv[1], type=Assignment))
+        order = work(msgspec.json.decode(sys.argv[1], type=Assignment))
+        return Exit.DONE if order is Order.DONE else Exit.STOPPED
+    except KeyboardInterrupt:
+        return Exit.STOPPED
     except (RhomillError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return Exit.FAILED

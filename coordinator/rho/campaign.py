@@ -32,9 +32,10 @@ from rhomill.host.rho.walk import Walk
 
 log = logging.getLogger(__name__)
 
-# Each walk in flight ends up wasting one mean length. All workers together may waste this share
-# of the expected steps, and each newcomer gets up to half of what is left.
+# Each walk in flight ends up wasting one mean length. Workers share out this part of the
+# expected steps to waste: each newcomer gets half of what is left.
 _WASTE_SHARE = 0.25
+_RETRACE_ATTEMPTS = 3  # the fault may be the retracer's, and a real collision is precious
 _MAX_SEEDS_A_UNIT = 1 << 24
 _POINTS_A_WINDOW = 2000  # the rate of points is judged afresh after this many were due
 
@@ -48,6 +49,7 @@ class RhoCampaign:
         self.points = PointStore(database)
         self.checkpoints = Checkpoints(database)
         self._retracers: dict[int, int] = {}  # match → worker
+        self._misses: dict[int, list[int]] = {}  # match → workers whose retrace did not confirm it
         self._window_steps, self._window_points = Counter[int](), Counter[int]()
         self._warned: set[tuple[int, str]] = set()
         if self.setup.identity:
@@ -95,10 +97,9 @@ class RhoCampaign:
             case CheckpointPart() if not self.finished:
                 self.checkpoints.add_part(worker, result.walkers)
             case CheckpointEnd():
-                self.checkpoints.complete(worker, result.absorbed)
-                self.database.execute(
-                    "UPDATE rho_workers SET unsaved = 0 WHERE worker = ?", (worker,)
-                )
+                if self.checkpoints.complete(worker, result):
+                    query = "UPDATE rho_workers SET unsaved = 0 WHERE worker = ?"
+                    self.database.execute(query, (worker,))
             case Retraced() if not self.finished:
                 self._accept_retrace(worker, result)
         self.database.save_state(self.state)
@@ -111,7 +112,7 @@ class RhoCampaign:
             " WHERE present AND id != ?",
             worker,
         )
-        sharers = self.database.value("SELECT count(*) FROM workers WHERE present")
+        sharers = len(self._present_workers())
         # Where the others have taken nearly all, a fair share is worth the extra waste.
         walks = min(capacity, max(1, int(max(total - given, total / max(1, sharers)) / 2)))
         self.database.execute(
@@ -130,10 +131,16 @@ class RhoCampaign:
 
     def _retrace(self, worker: int) -> list[Retrace]:
         query = "SELECT id FROM rho_matches WHERE outcome IS NULL ORDER BY id LIMIT ?"
-        for (match,) in self.database.rows(query, len(self._retracers) + 1):
+        for (match,) in self.database.rows(query, len(self._retracers) + len(self._misses) + 1):
+            missed = set(self._misses.get(match, ()))
+            if worker in missed and self._present_workers() - missed:
+                continue
             if self._retracers.setdefault(match, worker) == worker:
                 return [Retrace(match, self._matched_points(match).tobytes())]
         return []
+
+    def _present_workers(self) -> set[int]:
+        return {worker for (worker,) in self.database.rows("SELECT id FROM workers WHERE present")}
 
     def _matched_points(self, match: int) -> Records:
         [numbers] = self.database.rows("SELECT one, other FROM rho_matches WHERE id = ?", match)
@@ -193,6 +200,10 @@ class RhoCampaign:
             self.checkpoints.clear()
         elif outcome is Miss.WRONG_POINT:
             self._warn(worker, "%s retraced a walk that does not end at its stored point.")
+            self._misses.setdefault(match, []).append(worker)
+            if len(self._misses[match]) < _RETRACE_ATTEMPTS:
+                return
+        self._misses.pop(match, None)
         self.database.execute(
             "UPDATE rho_matches SET outcome = ? WHERE id = ?",
             (outcome if isinstance(outcome, Miss) else "solved", match),

@@ -8,7 +8,7 @@ import numpy as np
 from rhomill.coordinator.database import Database
 from rhomill.host.messages import MAX_MESSAGE_BYTES
 from rhomill.host.rho.records import WALKER, total_length
-from rhomill.host.rho.units import SavedWalks
+from rhomill.host.rho.units import CheckpointEnd, SavedWalks
 
 log = logging.getLogger(__name__)
 
@@ -50,14 +50,20 @@ class Checkpoints:
             "INSERT INTO rho_walkers VALUES (?, ?, ?)", (part, crc32(data), data)
         )
 
-    def complete(self, worker: int, absorbed: list[int]) -> None:
-        execute = self._database.execute
-        for part in absorbed:
-            execute("DELETE FROM rho_parts WHERE holder = ? AND id = ?", (worker, part))
-        execute("DELETE FROM rho_parts WHERE holder = ? AND stage = 'saved'", (worker,))
-        execute(
-            "UPDATE rho_parts SET stage = 'saved' WHERE holder = ? AND stage = 'partial'", (worker,)
+    def complete(self, worker: int, end: CheckpointEnd) -> bool:
+        """Whether the checkpoint is whole. It is not if the worker's lease lapsed halfway."""
+        execute, own = self._database.execute, "holder = ? AND stage = ?"
+        for part in end.absorbed:
+            execute(
+                "UPDATE rho_parts SET stage = 'saved' WHERE holder = ? AND id = ?", (worker, part)
+            )
+        parts = self._database.value(
+            f"SELECT count(*) FROM rho_parts WHERE {own}", worker, "partial"
         )
+        whole = bool(parts == end.parts)
+        execute(f"DELETE FROM rho_parts WHERE {own}", (worker, "saved" if whole else "partial"))
+        execute(f"UPDATE rho_parts SET stage = 'saved' WHERE {own}", (worker, "partial"))
+        return whole
 
     def lend(self, worker: int, walks: int) -> list[SavedWalks]:
         """Parts that no present worker holds, until there are `walks` or a reply is full."""

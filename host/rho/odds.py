@@ -6,8 +6,12 @@ from rhomill.host.errors import BadInputError
 from rhomill.host.rho.problem import Problem
 
 # A mean walk of E^0.4 steps, for E expected in all, keeps a device of the size that suits the
-# job under the coordinator's ingest rate: 2^10 at 2^26 steps, 2^15 at 2^37, 2^24 at 2^61.
+# job under the coordinator's ingest rate: 2^10 at 2^26 steps, and 2^24 at 2^61.
 _LENGTH_EXPONENT = 0.4
+# A GPU needs a million walks in flight, and so a job of eight million points. At its speed, the
+# coordinator can take no more than one point in 2^13 steps.
+_GPU_POINTS = 2**23
+_GPU_LENGTH = 2**13
 _MAX_SHARE = 0.25
 _MAX_MEAN_LENGTH = 2.0**40
 
@@ -26,7 +30,9 @@ def threshold_for_length(problem: Problem, mean_length: float) -> int:
 
 def choose_threshold(problem: Problem, asked: int | None) -> int:
     if asked is None:
-        return threshold_for_length(problem, problem.expected_steps**_LENGTH_EXPONENT)
+        steps = problem.expected_steps
+        fills_a_gpu = max(_GPU_LENGTH, steps / _GPU_POINTS)
+        return threshold_for_length(problem, min(steps**_LENGTH_EXPONENT, fills_a_gpu))
     usable = _usable_shares(problem)
     low, high = min(usable), max(usable) + 1
     if not low <= asked <= high:

@@ -63,6 +63,7 @@ class CheckpointPart(Struct, frozen=True, tag=True):
 class CheckpointEnd(Struct, frozen=True, tag=True):
     """The parts before this replace the worker's last checkpoint and these `SavedWalks`."""
 
+    parts: Count
     absorbed: list[Count]
 
 

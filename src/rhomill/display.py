@@ -7,12 +7,13 @@ from time import monotonic
 
 from msgspec import structs
 from rich.live import Live
+from rich.table import Table
 
 from rhomill.coordinator.rho.campaign import RhoCampaign
 from rhomill.coordinator.rho.status import RhoStatus, rho_status
 from rhomill.coordinator.roster import Roster
 from rhomill.host.rho.odds import median_steps_left
-from rhomill.output import amount, console, duration, grid, power_of_two
+from rhomill.output import amount, console, counted, duration, power_of_two
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def status_fields(status: RhoStatus) -> dict[str, object]:
     return {"attack": "rho"} | fields | {k: str(fields[k]) for k in large if fields[k] is not None}
 
 
-def status_rows(status: RhoStatus) -> list[tuple[str, ...]]:
+def status_rows(status: RhoStatus) -> list[tuple[str, str]]:
     survived = ", ".join(f"{n:,} {cause}" for cause, n in status.survived.items() if n)
     rows = {
         "job": f"{status.job} (rho)",
@@ -65,7 +66,9 @@ def introduce(campaign: RhoCampaign) -> None:
     )
     if status.steps:
         log.info(
-            "Resuming %s points and %s walks.", f"{status.points:,}", f"{status.saved_walks:,}"
+            "Resuming %s and %s.",
+            counted(status.points, "point"),
+            counted(status.saved_walks, "walk"),
         )
     if (seconds := _seconds_left(status, _GPU_RATE)) > _YEAR:
         log.info("This will take years: %s even at 10^10 steps a second.", duration(seconds))
@@ -87,9 +90,12 @@ def live_display(campaign: RhoCampaign, roster: Roster) -> Iterator[Callable[[],
             return
         drawn = monotonic()
         status = rho_status(campaign, running=True)
-        rates = [(member.name, member.rate) for member in roster.members.values()]
+        rates = roster.rates()
         total = sum(rate or 0 for _, rate in rates)
-        rows = [(name, f"{amount(rate)} steps/s" if rate else "starting") for name, rate in rates]
+        rows = [
+            (name, f"{amount(rate)} steps/s" if rate is not None else "starting")
+            for name, rate in rates
+        ]
         if len(rows) > 1:
             rows = [*rows[:_MAX_WORKER_ROWS], (f"all {len(rows)}", f"{amount(total)} steps/s")]
         rows += [row for row in _progress(status).items() if row[1]]
@@ -104,7 +110,10 @@ def live_display(campaign: RhoCampaign, roster: Roster) -> Iterator[Callable[[],
                     duration(left),
                 )
         if console.is_terminal:
-            live.update(grid(list(rows)), refresh=True)
+            table = Table.grid(padding=(0, 3))
+            for row in rows:
+                table.add_row(*row)
+            live.update(table, refresh=True)
         elif drawn - logged > _LINE_SECONDS:
             logged = drawn
             log.info("%s", "; ".join(": ".join(row) for row in rows))

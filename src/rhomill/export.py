@@ -1,7 +1,7 @@
-"""Writes out a database's points, in constant memory."""
+"""Writes out the points of one job's databases, in constant memory."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 import msgspec
@@ -11,20 +11,22 @@ from rhomill.host.numbers import encode_number
 from rhomill.output import to_json
 
 
-def export_csv(campaign: RhoCampaign, file: TextIO) -> None:
+def export_csv(campaigns: Sequence[RhoCampaign], file: TextIO) -> None:
     file.write("hash,seed,length\n")
-    file.writelines(f"{h:#018x},{seed:#018x},{length}\n" for h, seed, length in _points(campaign))
+    file.writelines(f"{h:#018x},{seed:#018x},{length}\n" for h, seed, length in _points(campaigns))
 
 
-def export_json(campaign: RhoCampaign, file: TextIO) -> None:
+def export_json(campaigns: Sequence[RhoCampaign], file: TextIO) -> None:
+    campaign = campaigns[0]
     setup = msgspec.to_builtins(campaign.setup, enc_hook=encode_number)
     file.write(to_json({"job": campaign.database.name, **setup, "points": []}).removesuffix("]}"))
-    for i, (digest, seed, length) in enumerate(_points(campaign)):
+    for i, (digest, seed, length) in enumerate(_points(campaigns)):
         point = {"hash": str(digest), "seed": str(seed), "length": length}
         file.write(", " * bool(i) + json.dumps(point))
     file.write("]}\n")
 
 
-def _points(campaign: RhoCampaign) -> Iterator[tuple[int, int, int]]:
-    for batch in campaign.points.batches(len(campaign.points)):
-        yield from batch.tolist()
+def _points(campaigns: Sequence[RhoCampaign]) -> Iterator[tuple[int, int, int]]:
+    for campaign in campaigns:
+        for batch in campaign.points.batches(len(campaign.points)):
+            yield from batch.tolist()

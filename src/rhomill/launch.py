@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.05
 _GRACE_SECONDS = 3
+_SAVE_SECONDS = 300  # for a GPU's checkpoint to cross a slow link
 
 
 def load_plan(job: str) -> Plan:
@@ -94,6 +95,8 @@ def run_campaign(
 
 
 def _supervise(crew: Crew, roster: Roster) -> None:
+    for number in roster.expire_leases():
+        crew.give_up_on(number)
     if ended := crew.reap():
         roster.dismiss([worker.number for worker in ended])
     if roster.order is not Order.WORK:
@@ -123,7 +126,7 @@ def run_workers(
             statuses += [worker.status for worker in crew.reap()]
             if should_stop() or crew.error or Exit.DONE in statuses:
                 for worker in crew.running:
-                    worker.stop()
+                    worker.stop(_SAVE_SECONDS)
     if Exit.DONE in statuses:
         return Exit.DONE
     if crew.error:

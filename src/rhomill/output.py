@@ -1,15 +1,28 @@
 """Answers go to standard output, and everything else to standard error."""
 
+import io
 import json
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from math import log2
+from typing import Any
 
 from rich.console import Console
-from rich.table import Table
 
+
+class _Progress(io.FileIO):
+    """A closed terminal or pipe must not end a run before it has saved."""
+
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
+_stderr = io.TextIOWrapper(_Progress(2, "w", closefd=False), errors="backslashreplace")
 # No markup: the names of jobs, files and workers are users' text.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+console = Console(file=_stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 _SCHEMA = 1
 _SPANS = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60))
@@ -27,15 +40,13 @@ def to_json(fields: Mapping[str, object]) -> str:
     return json.dumps({"schema": _SCHEMA, **fields})
 
 
-def grid(rows: list[tuple[str, ...]]) -> Table:
-    table = Table.grid(padding=(0, 3))
-    for row in rows:
-        table.add_row(*row)
-    return table
+def print_rows(rows: list[tuple[str, str]]) -> None:
+    width = max(len(label) for label, _ in rows)
+    print("\n".join(f"{label:{width}}   {text}" for label, text in rows))
 
 
-def print_rows(rows: list[tuple[str, ...]]) -> None:
-    Console(markup=False, highlight=False, emoji=False, width=1000).print(grid(rows))
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def power_of_two(number: float) -> str:

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from math import inf
 from threading import Thread
 from time import monotonic
 
@@ -48,27 +47,30 @@ class LocalWorker:
     @property
     def failure(self) -> str | None:
         """Why it has ended, if it should not have."""
-        if self._killed or self.status in (None, Exit.DONE, Exit.STOPPED, -signal.SIGTERM):
+        if self._killed:
+            return f"{self.device.name}: {self._cause}" if self._cause else None
+        if self.status in (None, Exit.DONE, Exit.STOPPED, -signal.SIGTERM):
             return None
         self._relay.join(1)
         if self._process.returncode < 0:
             self._cause = f"killed by a signal: {signal.strsignal(-self._process.returncode)}."
         return f"{self.device.name}: {self._cause or 'its worker crashed.'}"
 
-    def stop(self, grace: float = inf) -> None:
+    def stop(self, grace: float) -> None:
         """Ask it to stop. A call over `grace` seconds after the first one kills it."""
         if self._stopped_at is None:
             self._stopped_at = monotonic()
-            self._signal(signal.SIGTERM)
+            self.send_signal(signal.SIGTERM)
         elif monotonic() - self._stopped_at > grace:
             self.kill()
 
-    def kill(self) -> None:
-        self._killed = True
-        self._signal(signal.SIGKILL)
+    def kill(self, cause: str = "") -> None:
+        """Without a cause, this is no failure."""
+        self._killed, self._cause = True, cause
+        self.send_signal(signal.SIGKILL)
         self._process.wait()
 
-    def _signal(self, number: int) -> None:
+    def send_signal(self, number: int) -> None:
         if self.status is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, number)  # a running compiler too
@@ -86,9 +88,22 @@ class LocalWorker:
 class Crew:
     """The run can do without a device that `auto` found, unless that device was the last."""
 
-    def __init__(self, workers: list[LocalWorker]) -> None:
-        self.running = workers
+    def __init__(self) -> None:
+        self.running: list[LocalWorker] = []
         self.error: RhomillError | None = None
+
+    def give_up_on(self, number: int) -> None:
+        for worker in self.running:
+            if worker.number == number:
+                worker.kill("its worker hung, and was killed.")
+
+    def suspend(self, *_: object) -> None:
+        """Ctrl-Z, which does not reach the workers by itself."""
+        for worker in self.running:
+            worker.send_signal(signal.SIGSTOP)
+        signal.raise_signal(signal.SIGSTOP)
+        for worker in self.running:
+            worker.send_signal(signal.SIGCONT)
 
     def reap(self) -> list[LocalWorker]:
         """The workers that have ended since the last call."""
@@ -105,11 +120,13 @@ class Crew:
 
 @contextmanager
 def start_crew(devices: Sequence[Choice], address: str, checkpoint: float) -> Iterator[Crew]:
-    crew = Crew([])
+    crew = Crew()
+    previous = signal.signal(signal.SIGTSTP, crew.suspend)
     try:
         for device in devices:
             crew.running.append(LocalWorker(device, address, checkpoint))
         yield crew
     finally:
+        signal.signal(signal.SIGTSTP, previous)
         for worker in crew.running:
             worker.kill()

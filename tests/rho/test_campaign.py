@@ -58,8 +58,9 @@ class Site:
         return Walked(steps, np.array([(h, first + s, n) for h, s, n in triples], POINT).tobytes())
 
     def fall_silent(self):
-        self.now += 100 * LEASE_SECONDS
-        self.roster.expire_leases()
+        for _ in range(LEASE_SECONDS + 1):
+            self.now += 1
+            self.roster.expire_leases()
 
     @property
     def status(self):
@@ -134,16 +135,54 @@ def test_retrace_is_handed_out_again_when_its_worker_dies(site):
     assert site.report(2, can_retrace=True).units == [retrace]
 
 
-def test_made_up_match_is_survived_and_counted(site, caplog):
+def test_made_up_match_is_tried_on_other_workers_and_then_counted(site, caplog):
+    site.report(2)
     [retrace] = site.report(1, site.points((5, 0, 1), (5, 1, 1)), can_retrace=True).units
-    reply = site.report(1, Retraced(retrace.match, ([1] * 8, [2] * 8)), can_retrace=True)
+    wrong = Retraced(retrace.match, ([1] * 8, [2] * 8))
+    assert site.report(1, wrong, can_retrace=True).units == []
+    assert site.report(2, can_retrace=True).units == [retrace]
+    assert site.report(2, wrong, can_retrace=True).units == [retrace]
+    reply = site.report(2, wrong, can_retrace=True)
     assert (reply.order, reply.units) == (Order.WORK, [])
     assert site.status.survived["wrong_point"] == 1
     assert "does not end at its stored point" in caplog.text
 
 
+def test_coordinator_does_not_blame_workers_for_its_own_stall(site):
+    site.now += 100 * LEASE_SECONDS
+    assert site.roster.expire_leases() == []
+
+
+def test_successor_of_a_crashed_worker_waits_for_its_walks(site):
+    site.report(1, part(3), CheckpointEnd(1, []))
+    site.now += 1
+    assert site.report(2, supply=100).units == []
+    for _ in range(LEASE_SECONDS):
+        assert site.report(2, supply=100).units == []
+        site.now += 1
+        if site.roster.expire_leases():
+            break
+    assert lent(site.report(2, supply=100)) == [3]
+
+
+def test_newcomer_gets_work_once_the_others_have_been_heard(site):
+    site.now += 1
+    site.report(2)
+    site.report(1)
+    assert site.report(2, supply=100).units
+
+
+def test_checkpoint_that_lost_parts_with_its_lease_replaces_nothing(site):
+    site.report(1, part(3), part(4), part(5), CheckpointEnd(3, []))
+    site.report(1, part(30))
+    site.fall_silent()
+    assert lent(site.report(2, supply=1)) == [3]
+    site.report(1, part(40), part(50), CheckpointEnd(3, []), leaving=True)
+    assert lent(site.report(2, supply=100)) == [4, 5]
+
+
 def test_checkpoint_outlives_its_lease(site):
-    site.report(1, site.points(steps=12), part(3, 4), part(5), CheckpointEnd([]))
+    site.report(1, site.points(steps=12), part(3, 4), part(5), CheckpointEnd(2, []))
     assert lent(site.report(2, supply=100)) == []
     site.report(1, site.points(steps=7))
     assert site.status.abandoned_steps == 0
@@ -153,21 +192,21 @@ def test_checkpoint_outlives_its_lease(site):
 
 
 def test_half_written_checkpoint_leaves_the_last_whole_one(site):
-    site.report(1, part(3), part(4), CheckpointEnd([]))
+    site.report(1, part(3), part(4), CheckpointEnd(2, []))
     site.report(1, part(30))
     site.fall_silent()
     assert lent(site.report(2, supply=100)) == [3, 4]
 
 
 def test_lent_walks_are_kept_until_a_checkpoint_has_absorbed_them(site):
-    site.report(1, part(3), part(4), part(5), CheckpointEnd([]), leaving=True)
+    site.report(1, part(3), part(4), part(5), CheckpointEnd(3, []), leaving=True)
     first, _ = site.report(2, supply=2).units
-    site.report(2, part(30), CheckpointEnd([first.id]), leaving=True)
+    site.report(2, part(30), CheckpointEnd(1, [first.id]), leaving=True)
     assert lent(site.report(3, supply=100)) == [4, 5, 30]
 
 
 def test_damaged_checkpoint_is_reported_and_not_walked(site, caplog):
-    site.report(1, part(3), part(4), CheckpointEnd([]), leaving=True)
+    site.report(1, part(3), part(4), CheckpointEnd(2, []), leaving=True)
     site.database.execute("UPDATE rho_walkers SET walkers = zeroblob(64) WHERE part = 1")
     assert lent(site.report(2, supply=100)) == [4]
     assert "damaged" in caplog.text

@@ -39,6 +39,11 @@ def children(process):
     return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
 
 
+def process_state(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().split()[2]
+
+
 def join_address(server):
     return next(line for line in server.stderr if "rhomill work" in line).split()[-1]
 
@@ -67,7 +72,7 @@ def test_solved_database_answers_every_command():
     assert (result["state"], result["log"]) == ("solved", str(log_of("koblitz-53-a0")))
     db = "koblitz-53-a0.db"
     assert rhomill_json("rho", "koblitz-53-a0") == rhomill_json("status", db) == result
-    assert result["log"] in rhomill("status", db).stdout
+    assert rhomill("status", db, db).stdout.count(result["log"]) == 2
     verdict = rhomill_json("verify", db)
     assert verdict["verified"] == verdict["points"] == result["points"] > 0
     assert (verdict["steps"], verdict["log_is_right"]) == (result["finished_steps"], True)
@@ -124,18 +129,44 @@ def test_kill_9_loses_no_point_and_leaves_no_worker(start):
     run.wait()
     assert peek().state == "stopped"
     assert rhomill("export", "run.db").stdout.startswith(points)
-
-    def has_ended():
-        with suppress(OSError):
-            return Path(f"/proc/{worker}/stat").read_text().split()[2] == "Z"
-        return True
-
-    wait_until(has_ended)
+    wait_until(lambda: process_state(worker) in ("Z", None))
     steps, again = peek().steps, start("rho", LONG, "--db", "run.db", *CPU)
     wait_for(lambda status: status.steps > steps)
     again.terminate()
     assert "Resuming" in again.communicate()[1]
     assert peek().saved_steps > before.saved_steps
+
+
+def test_walks_are_saved_when_nobody_reads_the_progress(start):
+    run = start("rho", LONG, "--db", "run.db", *CPU)
+    wait_for(lambda status: status.steps)
+    run.stderr.close()
+    run.send_signal(signal.SIGHUP)
+    assert run.wait(60) == 3
+    assert peek().saved_walks
+
+
+def test_ctrl_z_pauses_the_workers_too(start):
+    run = start("rho", LONG, "--db", "run.db", *CPU)
+    wait_for(lambda status: status.steps)
+    [worker] = children(run)
+    run.send_signal(signal.SIGTSTP)
+    wait_until(lambda: process_state(worker) == process_state(run.pid) == "T")
+    run.send_signal(signal.SIGCONT)
+    steps = peek().steps
+    assert wait_for(lambda status: status.steps > steps + 10**7).state == "running"
+
+
+def test_worker_that_is_still_compiling_learns_of_the_answer(start, monkeypatch):
+    server = start("serve", "koblitz-53-a0", "--db", "run.db", "--listen", "tcp://127.0.0.1:*")
+    address = join_address(server)
+    Path("slow.sh").write_text("touch compiling; exec sleep 100")
+    with monkeypatch.context() as patch:
+        patch.setenv("CXX", "sh slow.sh")
+        slow = start("work", address, *CPU)
+    wait_until(Path("compiling").exists)
+    rhomill("work", address, *CPU)
+    assert (server.wait(30), slow.wait(30)) == (0, 0)
 
 
 def test_crashed_worker_is_named(start):

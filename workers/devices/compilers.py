@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import shlex
 import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -44,7 +43,7 @@ class CxxCompiler(Compiler):
             return binary.read_bytes()
 
     def _run(self, *arguments: str) -> str:
-        command = [*shlex.split(os.environ.get("CXX") or "c++"), *arguments]
+        command = [*(os.environ.get("CXX", "").split() or ["c++"]), *arguments]
         try:
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         except OSError as error:
@@ -67,7 +66,7 @@ class NvrtcCompiler(Compiler):
         from cuda.bindings import nvrtc
 
         try:
-            return f"NVRTC {nvrtc.nvrtcVersion()[1:]}"
+            return "NVRTC " + ".".join(map(str, nvrtc.nvrtcVersion()[1:]))
         except RuntimeError as error:
             raise RhomillError(
                 "NVRTC is missing. Install rhomill's `cuda` extra, or pass --bundle with "
@@ -76,14 +75,19 @@ class NvrtcCompiler(Compiler):
 
     def compile(self, source: str, log: TextIO | None = None) -> bytes:
         cuda = import_cuda()
+        from cuda.bindings import nvrtc
+
+        known = [f"sm_{number}" for number in nvrtc.nvrtcGetSupportedArchs()[1]]
+        if self.architecture not in known:
+            raise BadInputError(
+                f"{self.version()} compiles for {', '.join(known)}, and not {self.architecture}. "
+                "Older GPUs need the `cuda12` extra, and newer ones an upgrade."
+            )
         options = cuda.ProgramOptions(arch=self.architecture, ptxas_options=list(self.flags))
         try:
             return bytes(cuda.Program(source, "c++", options).compile("cubin", logs=log).code)
         except cuda.NVRTCError as error:
-            raise RhomillError(
-                f"{self.version()} cannot compile for {self.architecture}; GPUs older than "
-                f"sm_75 need the `cuda12` extra. {error}"
-            ) from error
+            raise RhomillError(f"{self.version()} failed: {error}") from error
 
 
 def import_cuda() -> Any:
@@ -96,6 +100,7 @@ def import_cuda() -> Any:
     return cuda.core
 
 
+_ROOMY_GPUS = ("sm_90", "sm_100", "sm_103")  # 228 KiB of shared memory a multiprocessor
 _CXX_FLAGS = ("-std=c++17", "-O2", "-fno-strict-aliasing", "-shared", "-fPIC")
 # By the name that users give, fastest first: the CPU feature that each needs, and its compiler.
 CPU_VARIANTS: dict[str, tuple[str | None, CxxCompiler]] = {
@@ -109,7 +114,8 @@ def compiler_for(architecture: str) -> Compiler:
     if architecture in CPU_VARIANTS:
         return CPU_VARIANTS[architecture][1]
     if re.fullmatch(r"sm_[0-9]{2,3}", architecture):
-        return NvrtcCompiler(architecture, targets.CUDA, ("-v",))
+        roomy = architecture in _ROOMY_GPUS
+        return NvrtcCompiler(architecture, targets.CUDA if roomy else targets.CUDA_SMALL, ("-v",))
     raise BadInputError(
         f"unknown architecture {architecture}. Use {', '.join(CPU_VARIANTS)}, or one like sm_90."
     )

@@ -122,7 +122,7 @@ class RhoEngine:
                 if len(begun := part[part["length"] > 0]):
                     parts.append(CheckpointPart(begun.tobytes()))
         absorbed, self._absorbed = self._absorbed, []
-        return [*parts, CheckpointEnd(absorbed)]
+        return [*parts, CheckpointEnd(len(parts), absorbed)]
 
     def _least_ready(self) -> int:
         return 1 if self._filled or not self._lanes else self._lanes.size + 1

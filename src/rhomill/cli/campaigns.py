@@ -8,7 +8,7 @@ import typer
 
 from rhomill.cli import options
 from rhomill.host.errors import Exit
-from rhomill.output import amount, duration, power_of_two, print_rows, to_json
+from rhomill.output import amount, counted, duration, power_of_two, print_rows, to_json
 
 if TYPE_CHECKING:
     from rhomill.coordinator.rho.status import RhoStatus
@@ -105,7 +105,8 @@ def jobs(json: options.Json = False) -> None:
 def _conclude(status: "RhoStatus", json: bool) -> None:
     from rhomill.display import status_fields
 
-    work = f"{amount(status.steps)} steps, {status.points:,} points and {duration(status.seconds)}"
+    points = counted(status.points, "point")
+    work = f"{amount(status.steps)} steps, {points} and {duration(status.seconds)}"
     if status.log is None:
         log.info("Stopped after %s in all. Run the same command to resume.", work)
     else:

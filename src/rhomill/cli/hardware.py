@@ -126,8 +126,10 @@ def prebuild(
     from rhomill.workers.devices.compilers import compiler_for
 
     walk, compilers = load_plan(job).walk(), [compiler_for(name.lower()) for name in arch]
-    if out.exists() and not out.is_dir():
-        raise BadInputError(f"{out} is a file. --out names a folder.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInputError(f"cannot make the folder {out}: {error.strerror}.") from error
     paths = [
         str(add_to_bundle(compiler, source, out))
         for compiler in compilers

@@ -16,7 +16,9 @@ def check_seconds(value: float | None) -> float | None:
 Job: TypeAlias = Annotated[
     str, Argument(metavar="JOB", help="A TOML file, or a name from `rhomill jobs`.")
 ]
-Database: TypeAlias = Annotated[Path, Argument(metavar="DB", help="A campaign's database.")]
+Databases: TypeAlias = Annotated[
+    list[Path], Argument(metavar="DB...", help="One or more campaigns' databases.")
+]
 DatabaseOption: TypeAlias = Annotated[
     Path | None, Option("--db", metavar="FILE", help="The database. By default, JOB's name + .db.")
 ]
