@@ -6,18 +6,17 @@ UV := .venv/uv/bin/uv
 # The versions in requirements.txt, fetched from whichever index this machine uses.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt
 NATIVE := kernels/native.cpp $(wildcard kernels/*.h kernels/*/*.h)
+BUILT := .venv/built
+DEV_TOOLS := .venv/dev-tools$(subst $() ,,$(EXTRAS:%=-%))
 
 .PHONY: setup dev demo test test-slow lint format lock
 
-setup: $(UV)
-	$(INSTALL) --editable .
+setup: $(BUILT)
+dev: $(DEV_TOOLS)
 
 demo: setup
 	rm -f .venv/demo.db
 	$(BIN)/rhomill rho koblitz-71-a0 --db .venv/demo.db
-
-dev: $(UV)
-	$(INSTALL) --editable . --requirements pyproject.toml --group dev $(EXTRAS:%=--extra %)
 
 test: dev
 	$(BIN)/pytest
@@ -42,6 +41,15 @@ lock: $(UV)
 	$(UV) lock
 	$(UV) export --quiet --frozen --no-emit-project --no-hashes --no-annotate --no-header \
 		--extra cuda --extra opencl --output-file requirements.txt
+
+$(BUILT): pyproject.toml requirements.txt CMakeLists.txt kernels/native.cpp \
+		$(wildcard kernels/rho/packed_*.h) | $(UV)
+	$(INSTALL) --editable .
+	touch $@
+
+$(DEV_TOOLS): $(BUILT)
+	$(INSTALL) --requirements pyproject.toml --group dev $(EXTRAS:%=--extra %)
+	touch $@
 
 $(UV):
 	$(PYTHON) -m venv .venv
