@@ -11,7 +11,7 @@ from rhomill.kernels.rho.step import CHOICE_BITS, WEIGHT_BITS, Step
 from rhomill.kernels.target import Target, header
 
 _SLOT_ELEMENTS = 5
-# On AVX2, Karatsuba below 9 coefficients and leaves of 17 each measured over 10% slower.
+# On AVX2, Karatsuba below 9 coefficients and leaves of 17 each measured slower.
 _SCHOOLBOOK_SIZE = 9
 
 
