@@ -57,8 +57,7 @@ class RhoCampaign:
 
     @cached_property
     def walk(self) -> Walk:
-        assert self.setup.identity, "the answer needed no walk"
-        return Walk(self.problem, self.setup.identity.threshold)
+        return self.setup.walk(self.problem)
 
     @property
     def finished(self) -> bool:

@@ -57,7 +57,7 @@ class Plan(Struct, frozen=True):
     def walk(self) -> Walk:
         if not self.setup.identity:
             raise BadInputError(f"{self.name} is solved directly, so it has no walk and no kernel.")
-        return Walk(self.problem, self.setup.identity.threshold)
+        return self.setup.walk(self.problem)
 
 
 def plan_job(name: str, job: RhoJob) -> Plan:

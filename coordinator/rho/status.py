@@ -7,7 +7,7 @@ from rhomill.host.rho.collision import Miss
 from rhomill.host.rho.odds import chance_finished
 
 
-class RhoStatus(Struct, frozen=True, tag_field="attack", tag="rho"):
+class RhoStatus(Struct, frozen=True):
     """docs/rho.md defines each count."""
 
     job: str

@@ -29,7 +29,7 @@ class KoblitzCurve:
 
     def contains(self, point: Affine) -> bool:
         field, (x, y) = self.field, point
-        return not field.multiply(y, x ^ y) ^ field.multiply(field.square(x), x ^ self.a) ^ 1
+        return bool(field.multiply(y, x ^ y) == field.multiply(field.square(x), x ^ self.a) ^ 1)
 
     def negate(self, point: Point) -> Point:
         return point and Affine(point.x, point.x ^ point.y)

@@ -5,9 +5,12 @@ from typing import Annotated, TypeAlias
 from msgspec import Meta, Struct
 
 from rhomill.host.rho.job import CurveTable
-from rhomill.host.rho.walk import WalkIdentity
+from rhomill.host.rho.problem import Problem
+from rhomill.host.rho.walk import Walk, WalkIdentity
 
-Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 48)]
+MAX_COUNT = 1 << 48
+
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Counts: TypeAlias = Annotated[list[Count], Meta(min_length=8, max_length=8)]
 
 
@@ -16,6 +19,10 @@ class RhoSetup(Struct, frozen=True, tag_field="attack", tag="rho"):
 
     curve: CurveTable
     identity: WalkIdentity | None
+
+    def walk(self, problem: Problem) -> Walk:
+        assert self.identity, "the answer needs no walk"
+        return Walk(problem, self.identity.threshold)
 
 
 class RhoRequest(Struct, frozen=True):

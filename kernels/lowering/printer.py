@@ -33,7 +33,8 @@ class _Function(NamedTuple):
 class Printer:
     """A function for each root, under its own name, after those that it calls.
 
-    Each takes its output arrays, its input arrays, and `stack_words` of working space. Inner
+    Each takes its output arrays, its input arrays, and `stack_words` of working space. An
+    output may overwrite an input only if each of its bits depends on that position alone. Inner
     functions, which run most often, work in the target's fast memory for as long as it lasts.
     """
 

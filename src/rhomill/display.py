@@ -13,11 +13,10 @@ from rhomill.coordinator.rho.campaign import RhoCampaign
 from rhomill.coordinator.rho.status import RhoStatus, rho_status
 from rhomill.coordinator.roster import Roster
 from rhomill.host.rho.odds import median_steps_left
-from rhomill.output import amount, console, counted, duration, power_of_two
+from rhomill.output import YEAR, amount, console, counted, duration, power_of_two
 
 log = logging.getLogger(__name__)
 
-_YEAR = 365.25 * 86400
 _GPU_RATE = 1e10  # a yardstick for the time before any worker has been measured
 _REDRAW_SECONDS = 0.5
 _LINE_SECONDS = 30  # without a terminal
@@ -70,7 +69,7 @@ def introduce(campaign: RhoCampaign) -> None:
             counted(status.points, "point"),
             counted(status.saved_walks, "walk"),
         )
-    if (seconds := _seconds_left(status, _GPU_RATE)) > _YEAR:
+    if (seconds := _seconds_left(status, _GPU_RATE)) > YEAR:
         log.info("This will take years: %s even at 10^10 steps a second.", duration(seconds))
 
 
@@ -102,7 +101,7 @@ def live_display(campaign: RhoCampaign, roster: Roster) -> Iterator[Callable[[],
         if total:
             left = _seconds_left(status, total)
             rows.append(("median time left", duration(left)))
-            if left > _YEAR and not warned and all(rate for _, rate in rates):
+            if left > YEAR and not warned and all(rate for _, rate in rates):
                 warned = True
                 log.info(
                     "At %s steps/s the median time left is %s. Ctrl-C saves the work so far.",

@@ -60,7 +60,7 @@ def stop_requests(time_limit: float | None) -> Iterator[Callable[[], bool]]:
 
 def run_campaign(
     plan: Plan,
-    path: Path,
+    path: Path | None,
     should_stop: Callable[[], bool],
     *,
     seed: int | None = None,
@@ -69,6 +69,7 @@ def run_campaign(
     checkpoint_seconds: float = 0,
 ) -> RhoStatus:
     """Coordinate, with workers on these devices; or with none, for whichever workers join."""
+    path = path or Path(f"{plan.name}.db")
     with closing(Server(listen)) as server, own_database(path) as database:
         begin(database, plan, seed)
         campaign = RhoCampaign(database)

@@ -25,7 +25,8 @@ _stderr = io.TextIOWrapper(_Progress(2, "w", closefd=False), errors="backslashre
 console = Console(file=_stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 _SCHEMA = 1
-_SPANS = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60))
+YEAR = 365.25 * 86400
+_SPANS = (("years", YEAR), ("days", 86400), ("hours", 3600), ("minutes", 60))
 
 
 class ConsoleHandler(logging.Handler):

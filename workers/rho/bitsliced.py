@@ -1,18 +1,15 @@
 """Drives the bitsliced kernel on any device."""
 
-from collections.abc import Sequence
-from typing import SupportsInt
-
 import numpy as np
 
-from rhomill.host.rho.records import WALKER, Records, to_limbs
+from rhomill.host.rho.records import WALKER, Records
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.native import LinearMap
 from rhomill.kernels.rho.source import BitslicedSource, bitsliced_source
 from rhomill.workers.devices.cache import remembered
 from rhomill.workers.devices.device import Device
 from rhomill.workers.rho.lanes import Lanes
-from rhomill.workers.rho.tracers import as_words
+from rhomill.workers.rho.tracers import as_words, linear_map
 
 # Slots for each inversion, which costs about as much as 1.6 steps. A GPU has so many threads
 # that longer batches would mostly add to the work in flight.
@@ -32,8 +29,8 @@ class BitslicedKernel:
         self.program = device.load(self.source.text)
         self.to_stored = self.from_stored = None
         if walk.basis.optimal:
-            self.to_stored = _linear_map(walk.basis.coordinates_of_powers)
-            self.from_stored = _linear_map(walk.basis.elements)
+            self.to_stored = linear_map(walk.basis.coordinates_of_powers)
+            self.from_stored = linear_map(walk.basis.elements)
 
     @property
     def capacity(self) -> int:
@@ -110,10 +107,6 @@ class BitslicedLanes(Lanes):
 
     def _run(self, name: str, *arguments: object) -> None:
         self._device.launch(self._kernel.program, name, len(self._clocks), *self._state, *arguments)
-
-
-def _linear_map(columns: Sequence[SupportsInt]) -> LinearMap:
-    return LinearMap(to_limbs(columns).tolist())
 
 
 def _converted(walkers: Records, change: LinearMap | None) -> Records:

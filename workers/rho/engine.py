@@ -10,6 +10,7 @@ import numpy as np
 from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.records import POINT, WALKER, Records, total_length
 from rhomill.host.rho.units import (
+    MAX_COUNT,
     Budget,
     CheckpointEnd,
     CheckpointPart,
@@ -43,7 +44,7 @@ _REFERENCE_LANES = 4
 def open_engine(setup: RhoSetup, device: Device | None) -> "RhoEngine":
     assert setup.identity, "a campaign that needs no walk takes no workers"
     setup.identity.check_supported()
-    return engine_for(Walk(Problem(setup.curve), setup.identity.threshold), device)
+    return engine_for(setup.walk(Problem(setup.curve)), device)
 
 
 def engine_for(walk: Walk, device: Device | None) -> "RhoEngine":
@@ -174,7 +175,7 @@ class RhoEngine:
             exceptional=tally[Ending.EXCEPTIONAL],
             faulty=tally[Ending.FAULTY],
             # A faulty device can garble a length too.
-            discarded_steps=min(total_length(ended[endings != Ending.DISTINGUISHED]), 1 << 48),
+            discarded_steps=min(total_length(ended[endings != Ending.DISTINGUISHED]), MAX_COUNT),
         )
 
     def _retrace(self) -> list[RhoResult]:

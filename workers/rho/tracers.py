@@ -1,8 +1,10 @@
 """One walk at a time: starts, retraces, and the verdict on a walk that has ended."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
+from typing import ClassVar, SupportsInt
 
 import numpy as np
 
@@ -22,6 +24,8 @@ class Ending(IntEnum):
 
 
 class Tracer(ABC):
+    slice_steps: ClassVar[int]  # as many as take a few milliseconds
+
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
 
@@ -64,12 +68,18 @@ def new_counts() -> Words:
     return np.zeros(len(POWERS), np.uint64)
 
 
+def linear_map(columns: Iterable[SupportsInt]) -> native.LinearMap:
+    return native.LinearMap(to_limbs(columns).tolist())
+
+
 def as_words(walkers: Records) -> Words:
     """The same memory, in the shape that native code takes."""
     return walkers.view(np.uint64).reshape(-1, 2 + 2 * LIMBS)
 
 
 class ReferenceTracer(Tracer):
+    slice_steps = 16
+
     def start(self, seeds: Words) -> Records:
         walkers = new_walkers(seeds)
         for walker in walkers:
@@ -99,6 +109,8 @@ class ReferenceTracer(Tracer):
 
 
 class PackedTracer(Tracer):
+    slice_steps = 1 << 14
+
     def __init__(self, walk: Walk, use_pclmul: bool = True) -> None:
         super().__init__(walk)
         modulus = to_limbs([walk.problem.field.modulus])[0].tolist()
@@ -107,7 +119,7 @@ class PackedTracer(Tracer):
             native.PackedField(modulus, walk.degree, use_pclmul),
             bool(walk.curve.a),
             walk.threshold,
-            native.LinearMap(to_limbs(walk.basis.coordinates_of_powers).tolist()),
+            linear_map(walk.basis.coordinates_of_powers),
             to_limbs(c for point in points for c in point).tolist(),
         )
 
@@ -156,8 +168,7 @@ class Retracing:
 
     def advance(self) -> bool:
         """Take a few milliseconds' steps. True once there are no more to take."""
-        steps = 16 if isinstance(self._tracer, ReferenceTracer) else 1 << 14
-        limit = min(self.length + steps, int(self._point["length"]))
+        limit = min(self.length + self._tracer.slice_steps, int(self._point["length"]))
         self._ended = self._tracer.follow(self._walker, limit, self.counts)
         return self._ended or self.length == int(self._point["length"])
 

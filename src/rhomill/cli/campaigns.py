@@ -1,7 +1,6 @@
 """The commands that run campaigns."""
 
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -37,7 +36,7 @@ def rho(
         plan = load_plan(job)
         status = run_campaign(
             plan,
-            db or Path(f"{plan.name}.db"),
+            db,
             should_stop,
             seed=seed,
             devices=choose(device or [], threads, bundle),
@@ -61,8 +60,7 @@ def serve(
 
     with stop_requests(time_limit) as should_stop:
         plan = load_plan(job)
-        path = db or Path(f"{plan.name}.db")
-        status = run_campaign(plan, path, should_stop, seed=seed, listen=listen)
+        status = run_campaign(plan, db, should_stop, seed=seed, listen=listen)
     _conclude(status, json)
 
 
