@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := .venv/uv/bin/uv
 # The versions in requirements.txt, fetched from whichever index this machine uses.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt
-NATIVE := kernels/native.cpp $(wildcard kernels/*.h kernels/*/*.h)
+NATIVE := $(wildcard kernels/*.cpp kernels/*/*.cpp kernels/*.h kernels/*/*.h kernels/*/*/*.h)
 BUILT := .venv/built
 DEV_TOOLS := .venv/dev-tools$(subst $() ,,$(EXTRAS:%=-%))
 
@@ -42,8 +42,7 @@ lock: $(UV)
 	$(UV) export --quiet --frozen --no-emit-project --no-hashes --no-annotate --no-header \
 		--extra cuda --extra opencl --output-file requirements.txt
 
-$(BUILT): pyproject.toml requirements.txt CMakeLists.txt kernels/native.cpp \
-		$(wildcard kernels/rho/packed_*.h) | $(UV)
+$(BUILT): pyproject.toml requirements.txt CMakeLists.txt $(NATIVE) | $(UV)
 	$(INSTALL) --editable .
 	touch $@
 

@@ -47,6 +47,7 @@ std::vector<std::string> cpu_features() {
   std::vector<std::string> features;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f")) features.emplace_back("avx512f");
+  if (__builtin_cpu_supports("avx512ifma")) features.emplace_back("avx512ifma");
   if (__builtin_cpu_supports("avx2")) features.emplace_back("avx2");
 #endif
   return features;

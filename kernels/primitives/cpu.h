@@ -8,8 +8,11 @@ typedef u32 word __attribute__((vector_size(LANES / 8)));
 
 #define KERNEL extern "C"
 #define FUNCTION static inline
+#define INLINED static inline __attribute__((always_inline))
+#define CALLED static __attribute__((noinline))
 #define GLOBAL
 #define UNROLL _Pragma("GCC unroll 256")
+#define ROLLED _Pragma("GCC unroll 1")
 
 #ifdef __clang__
 #define CIRCUIT static __attribute__((noinline))

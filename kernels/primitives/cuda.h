@@ -7,8 +7,11 @@ typedef u32 word;
 #define KERNEL extern "C" __global__
 #define FUNCTION static __device__ __forceinline__
 #define CIRCUIT static __device__ __noinline__
+#define INLINED FUNCTION
+#define CALLED CIRCUIT
 #define GLOBAL
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 template <u32 table>
 FUNCTION word lop3(word a, word b, word c) {

@@ -7,8 +7,11 @@ typedef u32 word;
 #define KERNEL __kernel
 #define FUNCTION static inline
 #define CIRCUIT static __attribute__((noinline))
+#define INLINED static inline __attribute__((always_inline))
+#define CALLED CIRCUIT
 #define GLOBAL __global
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 #define spread(part) ((word)(part))
 #define count_up(counter) atomic_inc(counter)

@@ -10,9 +10,8 @@ from msgspec import Struct
 
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.target import Target, header
-from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.rho.bitsliced import BitslicedKernel
-from rhomill.workers.rho.engine import LAUNCH_SECONDS
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import PackedTracer
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rhomill.kernels.native import cpu_features
+from rhomill.kernels import native
 from rhomill.workers.devices.cache import find_binary
 from rhomill.workers.devices.compilers import CPU_VARIANTS, Compiler
 from rhomill.workers.devices.device import Buffer, Device, Program
@@ -19,7 +19,7 @@ _ALIGNMENT = 64
 
 
 def runnable_variants() -> list[str]:
-    features = [None, *cpu_features()]
+    features = [None, *native.cpu_features()]
     return [name for name, (needs, _) in CPU_VARIANTS.items() if needs in features]
 
 
@@ -42,6 +42,10 @@ class CpuDevice(Device):
     def load(self, source: str) -> Program:
         return ctypes.CDLL(str(find_binary(self._compiler, source, self._bundle)))
 
+    def load_installed(self, name: str) -> Program:
+        """A kernel that was built with the package, since it does not depend on the job."""
+        return ctypes.CDLL(str(Path(native.__file__).with_name("built") / f"{name}.so"))
+
     def allocate(self, size: int) -> Buffer:
         space = np.zeros(size + _ALIGNMENT, np.uint8)
         return space[-space.ctypes.data % _ALIGNMENT :][:size]
@@ -54,7 +58,9 @@ class CpuDevice(Device):
         self._wait()
         array.reshape(-1).view(np.uint8)[:] = buffer[: array.nbytes]
 
-    def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
+    def launch(
+        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+    ) -> None:
         self._wait()
         function = getattr(program, kernel)
         values = [

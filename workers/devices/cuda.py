@@ -63,9 +63,11 @@ class CudaDevice(Device):
     def read(self, buffer: Buffer, array: NDArray[Any]) -> None:
         self._copy(array.ctypes.data, int(buffer.handle), array.nbytes)
 
-    def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
+    def launch(
+        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+    ) -> None:
         function, block = program.get_kernel(kernel), self.target.group
-        shared = self.target.buffer_bytes(block, self.target.fast_words)
+        shared = self.target.buffer_bytes(block, self.target.fast_words * fast_memory)
         # A kernel must ask before it takes more than 48 KiB.
         limit = self._driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         self._checked(

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from rhomill.kernels.target import Target
 
+LAUNCH_SECONDS = 0.25  # far below a desktop's watchdog, and far above the cost of a launch
+
 # Handles that only the device which made them understands.
 Program: TypeAlias = Any
 Buffer: TypeAlias = Any
@@ -33,11 +35,16 @@ class Device(ABC):
 
     @abstractmethod
     def read(self, buffer: Buffer, array: NDArray[Any]) -> None:
-        """Fill a contiguous array from the start of a buffer."""
+        """Fill a contiguous array from the start of a buffer. An empty one just waits."""
 
     @abstractmethod
-    def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
-        """Run at least `threads` threads, on buffers and on `np.uint32` and `np.uint64` values."""
+    def launch(
+        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+    ) -> None:
+        """Run at least `threads` threads, on buffers and on `np.uint32` and `np.uint64` values.
+
+        Without the target's `fast_memory`, a GPU has room for more of them at once.
+        """
 
     def upload(self, array: NDArray[Any]) -> Buffer:
         buffer = self.allocate(array.nbytes)

@@ -68,10 +68,13 @@ class OpenclDevice(Device):
             self._cl.enqueue_copy(self._queue, buffer, array)
 
     def read(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        self._queue.finish()
         if array.size:
             self._cl.enqueue_copy(self._queue, array, buffer)
 
-    def launch(self, program: Program, kernel: str, threads: int, *arguments: Any) -> None:
+    def launch(
+        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+    ) -> None:
         size = threads + -threads % self._group
         program[kernel](self._queue, (size,), (self._group,), *arguments)
         self._queue.flush()

@@ -25,14 +25,13 @@ from rhomill.host.rho.units import (
     Walked,
 )
 from rhomill.host.rho.walk import Walk
-from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.lanes import Lanes, ReferenceLanes
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.supply import Supply
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, Retracing, Tracer
 
-LAUNCH_SECONDS = 0.25  # far below a desktop's watchdog, and far above the cost of a launch
 # About four launches pass between a collision and the order to stop, so keep each this small.
 _LAUNCH_SHARE_OF_JOB = 0.01
 _MAX_QUEUE = 1 << 17

@@ -1,0 +1,1 @@
+"""The elliptic-curve method: its mathematics, plans, GMP reference and messages."""

@@ -1,0 +1,1 @@
+"""The ECM kernel, a processor of residues, and the programs that it runs."""

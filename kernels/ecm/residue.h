@@ -1,0 +1,48 @@
+// A residue modulo an odd N, in Montgomery's form with R = 2^(LIMBS·LIMB_BITS). Each lane of a
+// limb belongs to another curve, with its own N.
+//
+// lazy.h and exact.h both supply the arithmetic. Formulas keep to lazy.h's bounds.
+
+#define LIMB_MASK (~0ULL >> (64 - LIMB_BITS))
+#define EACH_LIMB(i) UNROLL for (int i = 0; i < LIMBS; i++)
+
+typedef struct {
+  limb limbs[LIMBS];
+} Residue;
+
+#if defined(__CUDA_ARCH__) || defined(__OPENCL_VERSION__)
+typedef const Residue Operand;
+#define STAGE INLINED
+#else
+typedef const Residue &Operand;
+#define STAGE CALLED  // one large function would take the compiler far longer
+#endif
+
+// Larger products are called, which keeps the curve formulas within the instruction cache.
+#if LIMBS <= INLINE_LIMBS
+#define PRODUCT INLINED
+#else
+#define PRODUCT CALLED
+#endif
+
+INLINED Residue small(u32 value) {
+  Residue r = {0};
+  r.limbs[0] += value;
+  return r;
+}
+
+// A mask is all ones or all zeros in each lane.
+INLINED Residue choose(limb mask, Operand ones, Operand zeros) {
+  Residue r;
+  EACH_LIMB(i) r.limbs[i] = (mask & ones.limbs[i]) | (~mask & zeros.limbs[i]);
+  return r;
+}
+
+// −1/n modulo the limb size. An odd n is its own inverse to 3 bits, and each round doubles them.
+INLINED limb negated_inverse(limb n) {
+  limb inverse = -n;
+  for (int round = 0; round < 5; round++) {
+    inverse = low_product(inverse, low_product(inverse, n) + 2);
+  }
+  return inverse;
+}

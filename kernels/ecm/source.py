@@ -1,0 +1,43 @@
+"""Which limbs each kind of device uses, and the kernel's text for one count of them."""
+
+from dataclasses import dataclass
+
+from rhomill.kernels.target import Target, header
+
+MAX_BITS = 1024
+_LEAST_BITS = 64  # a curve's parameter must fit
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """As its header in limbs/ defines it."""
+
+    name: str
+    curves: int  # in the lanes of one thread
+    limb_bits: int
+    spare_bits: int
+    limb_bytes: int
+
+    def limbs(self, bits: int) -> int:
+        return -(-(max(bits, _LEAST_BITS) + self.spare_bits) // self.limb_bits)
+
+    def capacity(self, limbs: int) -> int:
+        """The bits of the largest N that these limbs take."""
+        return min(MAX_BITS, limbs * self.limb_bits - self.spare_bits)
+
+    @property
+    def sizes(self) -> range:
+        return range(self.limbs(0), self.limbs(MAX_BITS) + 1)
+
+
+IFMA = Arithmetic("ifma", curves=8, limb_bits=52, spare_bits=6, limb_bytes=64)
+AVX2 = Arithmetic("avx2", curves=4, limb_bits=29, spare_bits=6, limb_bytes=32)
+PLAIN = Arithmetic("plain", curves=1, limb_bits=60, spare_bits=6, limb_bytes=8)
+CARRIES = Arithmetic("carries", curves=1, limb_bits=32, spare_bits=0, limb_bytes=4)
+
+
+def kernel_source(arithmetic: Arithmetic, limbs: int, target: Target) -> str:
+    """For a GPU. On the CPU, cpu.cpp includes the same parts when rhomill is installed."""
+    reduction = "lazy" if arithmetic.spare_bits else "exact"
+    parts = (f"limbs/{arithmetic.name}", "residue", reduction, "euclid", "curves", "machine")
+    return target.source(*(header(f"ecm/{part}.h") for part in parts), LIMBS=limbs)

@@ -1,0 +1,1 @@
+"""Runs curves on a device."""
