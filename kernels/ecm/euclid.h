@@ -2,7 +2,7 @@
 // a bit at a time, so that all lanes keep in step. None costs more than a few hundred products.
 
 // (a + R·carry)/2
-INLINED Residue halve(Operand a, limb carry) {
+LINEAR Residue halve(Operand a, limb carry) {
   Residue r;
   EACH_LIMB(i) {
     const limb above = i < LIMBS - 1 ? a.limbs[(i + 1) % LIMBS] : carry;
@@ -27,7 +27,7 @@ INLINED Residue least(Operand a, const Modulus *m) {
 }
 
 // R² modulo N, which is 2^(LIMBS·LIMB_BITS) in Montgomery's form. Needs N > 1.
-INLINED Residue r_squared(const Modulus *m) {
+STAGE Residue r_squared(const Modulus *m) {
   Residue base = small(1);
   ROLLED for (int i = 0; i < LIMBS * LIMB_BITS + LIMBS; i++) base = least(add(base, base, m), m);
   Residue power = base;
@@ -40,7 +40,7 @@ INLINED Residue r_squared(const Modulus *m) {
 
 // The binary algorithm. If `scale` is given, it is below N, and if the result is 1 it is divided
 // by a. Throughout, a·scale = u·a₀ and b·scale = v·a₀ modulo N.
-INLINED Residue gcd(Residue a, Residue *scale, const Modulus *m) {
+STAGE Residue gcd(Residue a, Residue *scale, const Modulus *m) {
   Residue b = m->n, u = scale ? *scale : small(0), v = small(0);
   while (any_nonzero(a)) {
     limb swap, borrow, carry;

@@ -16,7 +16,7 @@ INLINED Residue carried(Residue a) {
 }
 
 // a + b, which must be below 64N.
-INLINED Residue add(Operand a, Operand b, const Modulus *) {
+LINEAR Residue add(Operand a, Operand b, const Modulus *) {
   Residue r;
   EACH_LIMB(i) r.limbs[i] = a.limbs[i] + b.limbs[i];
   return carried(r);
@@ -31,7 +31,7 @@ INLINED Residue add_limbs(Operand a, Operand b, limb *carry) {
 }
 
 // a − b modulo R, and a mask of the lanes where a < b.
-INLINED Residue subtract_limbs(Operand a, Operand b, limb *below) {
+LINEAR Residue subtract_limbs(Operand a, Operand b, limb *below) {
   Residue r;
   limb borrow = {};
   EACH_LIMB(i) {
@@ -55,7 +55,7 @@ INLINED Modulus modulus(Operand n) {
 }
 
 // a − b + 4N. Needs b ≤ 4N.
-INLINED Residue subtract(Operand a, Operand b, const Modulus *m) {
+LINEAR Residue subtract(Operand a, Operand b, const Modulus *m) {
   Residue r;
   EACH_LIMB(i) r.limbs[i] = a.limbs[i] + m->bias.limbs[i] - b.limbs[i];
   return carried(r);
@@ -98,9 +98,16 @@ INLINED void reduction_strip(column *t, const Modulus *m, int rows) {
 }
 
 #define WHOLE_STRIPS (LIMBS - LIMBS % STRIP)  // the rows in them
+#if LIMBS <= UNROLLED_LIMBS
+#define STRIPS UNROLL
+#define PRODUCT_PART INLINED
+#else
+#define STRIPS ROLLED
+#define PRODUCT_PART CALLED
+#endif
 
 // t/R modulo N, below t/R + N.
-INLINED Residue reduce(column *t, const Modulus *m) {
+PRODUCT_PART Residue reduce(column *t, const Modulus *m) {
   // A column gets LIMBS terms from the product, and as many here.
   if (2 * LIMBS >= 1 << (COLUMN_BITS - TERM_BITS)) {
     for (int k = 0; k < 2 * LIMBS - 1; k++) {
@@ -108,7 +115,7 @@ INLINED Residue reduce(column *t, const Modulus *m) {
       t[k] &= LIMB_MASK;
     }
   }
-  ROLLED for (int i = 0; i < WHOLE_STRIPS; i += STRIP) reduction_strip(t + i, m, STRIP);
+  STRIPS for (int i = 0; i < WHOLE_STRIPS; i += STRIP) reduction_strip(t + i, m, STRIP);
   if (LIMBS % STRIP) reduction_strip(t + WHOLE_STRIPS, m, LIMBS % STRIP);
   Residue r;
   column sum = {};
@@ -123,7 +130,7 @@ INLINED Residue reduce(column *t, const Modulus *m) {
 PRODUCT Residue multiply(Operand a, Operand b, const Modulus *m) {
   column t[2 * LIMBS];
   product_strip(t, a.limbs, b.limbs, STRIP, true);
-  ROLLED for (int i = STRIP; i < WHOLE_STRIPS; i += STRIP) {
+  STRIPS for (int i = STRIP; i < WHOLE_STRIPS; i += STRIP) {
     product_strip(t + i, a.limbs + i, b.limbs, STRIP, false);
   }
   if (LIMBS % STRIP) {

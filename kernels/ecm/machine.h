@@ -26,13 +26,17 @@ enum {
 
 typedef GLOBAL limb *Slots;
 
+#if LIMB_BITS == 32
 INLINED Residue get(Slots slots, u32 slot) {
   Residue r;
   EACH_LIMB(i) r.limbs[i] = slots[AT(slot * LIMBS) + AT(i)];
   return r;
 }
+#else
+INLINED Operand get(Slots slots, u32 slot) { return ((const Residue *)slots)[slot]; }
+#endif
 
-INLINED void put(Slots slots, u32 slot, Operand value) {
+LINEAR void put(Slots slots, u32 slot, Operand value) {
   EACH_LIMB(i) slots[AT(slot * LIMBS) + AT(i)] = value.limbs[i];
 }
 
@@ -47,10 +51,10 @@ INLINED void put_point(Slots slots, u32 slot, const Montgomery *p) {
 }
 
 // The host's numbers are `words` 64-bit words each, and a lane's come `stride` words after the last.
-INLINED Residue read_number(GLOBAL const u64 *number, u32 words, u32 stride) {
+STAGE Residue read_number(GLOBAL const u64 *number, u32 words, u32 stride) {
   Residue r;
   ROLLED for (u32 lane = 0; lane < CURVES; lane++, number += stride) {
-    EACH_LIMB(i) {
+    COLD for (u32 i = 0; i < LIMBS; i++) {
       const u32 at = i * LIMB_BITS / 64, shift = i * LIMB_BITS % 64;
       u64 bits = at < words ? number[at] >> shift : 0;
       if (shift + LIMB_BITS > 64 && at + 1 < words) bits |= number[at + 1] << (64 - shift) % 64;
@@ -60,10 +64,10 @@ INLINED Residue read_number(GLOBAL const u64 *number, u32 words, u32 stride) {
   return r;
 }
 
-INLINED void write_number(GLOBAL u64 *number, u32 words, u32 stride, Operand value) {
+STAGE void write_number(GLOBAL u64 *number, u32 words, u32 stride, Operand value) {
   ROLLED for (u32 lane = 0; lane < CURVES; lane++, number += stride) {
     ROLLED for (u32 at = 0; at < words; at++) number[at] = 0;
-    EACH_LIMB(i) {
+    COLD for (u32 i = 0; i < LIMBS; i++) {
       const u32 at = i * LIMB_BITS / 64, shift = i * LIMB_BITS % 64;
       const u64 bits = lane_of(value.limbs[i], lane);
       if (at < words) number[at] |= bits << shift;

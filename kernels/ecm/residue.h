@@ -10,12 +10,22 @@ typedef struct {
   limb limbs[LIMBS];
 } Residue;
 
-#if defined(__CUDA_ARCH__) || defined(__OPENCL_VERSION__)
+// A GPU must keep residues in registers. A CPU has few, and its compiler is slow on long functions.
+#if LIMB_BITS == 32
 typedef const Residue Operand;
 #define STAGE INLINED
+#define LINEAR INLINED
+#define COLD UNROLL
 #else
 typedef const Residue &Operand;
-#define STAGE CALLED  // one large function would take the compiler far longer
+#define STAGE CALLED
+#if LIMBS <= 7
+#define LINEAR INLINED
+#define COLD UNROLL
+#else
+#define LINEAR CALLED
+#define COLD ROLLED
+#endif
 #endif
 
 // Larger products are called, which keeps the curve formulas within the instruction cache.
@@ -32,7 +42,7 @@ INLINED Residue small(u32 value) {
 }
 
 // A mask is all ones or all zeros in each lane.
-INLINED Residue choose(limb mask, Operand ones, Operand zeros) {
+LINEAR Residue choose(limb mask, Operand ones, Operand zeros) {
   Residue r;
   EACH_LIMB(i) r.limbs[i] = (mask & ones.limbs[i]) | (~mask & zeros.limbs[i]);
   return r;

@@ -6,7 +6,10 @@
 #define LIMB_BITS 29
 #define COLUMN_BITS 64
 #define TERM_BITS 58
-#define STRIP (LIMBS <= 7 ? LIMBS : 4)
+
+// Measured on Ice Lake. Unrolled, 16 limbs overflow the cache of decoded instructions.
+#define UNROLLED_LIMBS 10
+#define STRIP (LIMBS <= UNROLLED_LIMBS ? 1 : 2)
 #define INLINE_LIMBS 4
 
 typedef u64 limb __attribute__((vector_size(32)));

@@ -6,7 +6,10 @@
 #define LIMB_BITS 52
 #define COLUMN_BITS 64
 #define TERM_BITS 53
-#define STRIP (LIMBS <= 10 ? LIMBS : 4)
+
+// Measured on Ice Lake. With all rows in one strip, the chains are so long that it is 1.7× slower.
+#define UNROLLED_LIMBS 13
+#define STRIP (LIMBS <= UNROLLED_LIMBS ? 1 : 3)
 #define INLINE_LIMBS 4
 
 typedef u64 limb __attribute__((vector_size(64)));

@@ -4,7 +4,10 @@
 #define LIMB_BITS 60
 #define COLUMN_BITS 128
 #define TERM_BITS 120
-#define STRIP (LIMBS <= 10 ? LIMBS : 4)
+
+// Measured on Ice Lake. A column takes two registers, so it is best to finish each at once.
+#define UNROLLED_LIMBS 10
+#define STRIP (LIMBS <= UNROLLED_LIMBS ? LIMBS : 6)
 #define INLINE_LIMBS 2
 
 typedef u64 limb;
