@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 import nanobind
 
-from rhomill.bench import logic_source
+from rhomill.rho.bench import logic_source
 from rhomill.kernels.rho.source import bitsliced_source
 from rhomill.kernels.target import AVX2
-from rhomill.launch import load_plan
+from rhomill.rho.run import load_plan
 
 
 def tidy(path: Path, *flags: str) -> None:

@@ -75,10 +75,22 @@ class Database:
 
     @property
     def setup(self) -> Setup:
-        return self._decode("setup", Setup)
+        setup: Setup = self._decode("setup", Setup)
+        return setup
+
+    def setup_of(self, kind: type[T]) -> T:
+        if not isinstance(setup := self.setup, kind):
+            raise self.another_job()
+        return setup
+
+    def another_job(self) -> BadInputError:
+        return BadInputError(
+            f"{self.path} belongs to another job, {self.name!r}. Choose another --db."
+        )
 
     def load_state(self, kind: type[T]) -> T:
-        return self._decode("state", kind)
+        state: T = self._decode("state", kind)
+        return state
 
     def save_state(self, state: msgspec.Struct) -> None:
         self.execute("UPDATE job SET state = ?", (_json(state),))
@@ -86,7 +98,10 @@ class Database:
     def has_coordinator(self) -> bool:
         return is_locked(self.path)
 
-    def _decode(self, column: str, kind: type[T]) -> T:
+    def copy_to(self, other: "Database") -> None:
+        self._connection.backup(other._connection)
+
+    def _decode(self, column: str, kind: Any) -> Any:
         try:
             text = self.value(f"SELECT {column} FROM job") or ""
             return msgspec.json.decode(text, type=kind, dec_hook=decode_number)
@@ -115,6 +130,13 @@ def own_database(path: Path) -> Iterator[Database]:
         database.execute("PRAGMA secure_delete = 0")  # wiping a GPU's old checkpoint took 8 s
         database.execute("PRAGMA synchronous = EXTRA")
         yield database
+
+
+@contextmanager
+def scratch_database(path: Path) -> Iterator[Database]:
+    """In memory, for a job that may be over before it needs this file."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        yield Database(path, connection)
 
 
 @contextmanager

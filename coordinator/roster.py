@@ -17,6 +17,7 @@ from rhomill.host.messages import (
     Reply,
     Report,
     Welcome,
+    suits,
 )
 
 log = logging.getLogger(__name__)
@@ -135,6 +136,9 @@ class Roster:
             units = last.units if last and last.sequence == report.sequence else []
             return Reply(report.sequence, self.order, units)
         try:
+            sent = [*report.results, *([report.request] if report.request else [])]
+            if not all(suits(self._campaign.setup, message) for message in sent):
+                raise InvalidResultError("it runs another attack.")
             for result in report.results:
                 self._campaign.check(result)
         except InvalidResultError as error:
@@ -153,7 +157,7 @@ class Roster:
         if report.leaving:
             self._release(worker)
         elif report.request and self.order is Order.WORK and not self._must_wait(member):
-            units = self._campaign.assign(worker, report.request)
+            units = list(self._campaign.assign(worker, report.request))
         member.reply = Reply(report.sequence, self.order, units)
         return member.reply
 

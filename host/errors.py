@@ -1,5 +1,7 @@
 """The errors that users see as one line, and the exit statuses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 
@@ -20,3 +22,12 @@ class BadInputError(RhomillError):
     """The job, a file or a flag is at fault, so running it again cannot help."""
 
     status = Exit.BAD_INPUT
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Says where bad input came from."""
+    try:
+        yield
+    except BadInputError as error:
+        raise BadInputError(f"{place}: {error}") from error

@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 import msgspec
 
-from rhomill.host.errors import BadInputError
+from rhomill.host.ecm.job import EcmJob
+from rhomill.host.errors import BadInputError, naming
 from rhomill.host.numbers import decode_number
 from rhomill.host.rho.job import RhoJob
 
-Job: TypeAlias = RhoJob
+Job: TypeAlias = RhoJob | EcmJob
 
 MAX_JOB_BYTES = 1 << 20
 
@@ -34,6 +35,13 @@ def find_job(name: str) -> Path:
     return path
 
 
+def load_job(argument: str) -> tuple[str, Job]:
+    """Its name, and the job."""
+    path = find_job(argument)
+    with naming(argument):
+        return path.stem, read_job(path)
+
+
 def read_job(path: Path) -> Job:
     try:
         with path.open("rb") as file:
@@ -41,14 +49,18 @@ def read_job(path: Path) -> Job:
         if len(data) > MAX_JOB_BYTES:
             raise BadInputError(f"a job file has at most {MAX_JOB_BYTES:,} bytes.")
         table = tomllib.loads(data.decode("utf-8-sig"))
-        if isinstance(attack := table.get("attack"), str):
-            table["attack"] = attack.strip().lower()
-        return msgspec.convert(table, Job, dec_hook=decode_number)
+        table.setdefault("attack", "ecm" if "numbers" in table else "rho")
+        for key in ("attack", "family"):
+            if isinstance(word := table.get(key), str):
+                table[key] = word.strip().lower()
+        job: Job = msgspec.convert(table, Job, dec_hook=decode_number)
+        return job
     except OSError as error:
         raise BadInputError(f"{error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise BadInputError("this is not UTF-8 text. Save the job as UTF-8.") from error
     except msgspec.ValidationError as error:
-        raise BadInputError(f"{error}. See docs/rho.md for the keys.") from error
+        manual = "ecm" if table["attack"] == "ecm" else "rho"
+        raise BadInputError(f"{error}. See docs/{manual}.md for the keys.") from error
     except (ValueError, RecursionError) as error:
         raise BadInputError(f"this is not valid TOML: {error}.") from error

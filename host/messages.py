@@ -7,6 +7,8 @@ from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct, msgpack
 
+from rhomill.host.ecm.job import EcmJob
+from rhomill.host.ecm.units import EcmRequest, EcmResult, EcmUnit
 from rhomill.host.errors import BadInputError
 from rhomill.host.numbers import decode_number, encode_number
 from rhomill.host.rho.units import RhoRequest, RhoResult, RhoSetup, RhoUnit
@@ -15,10 +17,10 @@ from rhomill.host.rho.units import RhoRequest, RhoResult, RhoSetup, RhoUnit
 PROTOCOL = b"rhomill/1"
 MAX_MESSAGE_BYTES = 64 << 20
 
-Setup: TypeAlias = RhoSetup
-Request: TypeAlias = RhoRequest
-Unit: TypeAlias = RhoUnit
-Result: TypeAlias = RhoResult
+Setup: TypeAlias = RhoSetup | EcmJob
+Request: TypeAlias = RhoRequest | EcmRequest
+Unit: TypeAlias = RhoUnit | EcmUnit
+Result: TypeAlias = RhoResult | EcmResult
 
 Serial: TypeAlias = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
 Label: TypeAlias = Annotated[str, Meta(max_length=300)]
@@ -72,6 +74,11 @@ decode_from_worker = msgpack.Decoder[FromWorker](FromWorker, dec_hook=decode_num
 decode_from_coordinator = msgpack.Decoder[FromCoordinator](
     FromCoordinator, dec_hook=decode_number
 ).decode
+
+
+def suits(setup: Setup, message: Request | Result) -> bool:
+    """Whether they are of the same attack."""
+    return isinstance(setup, RhoSetup) == isinstance(message, RhoRequest | RhoResult)
 
 
 def loopback_address(address: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from rhomill.host.errors import BadInputError
 from rhomill.host.jobs import find_job
 from rhomill.host.messages import loopback_address
-from rhomill.launch import load_plan
+from rhomill.rho.run import load_plan
 from tests.commands import rhomill
 from tests.rho.problems import plan_of, planted, write_job
 

@@ -1,8 +1,15 @@
 """The interface between the worker loop and an attack."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
-from rhomill.host.messages import Request, Result, Unit
+from rhomill.host.errors import RhomillError
+from rhomill.host.messages import Request, Result
+
+
+class SelfTestError(RhomillError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"failed its self-test and takes no work: {cause}.")
 
 
 class Engine(Protocol):
@@ -17,13 +24,17 @@ class Engine(Protocol):
 
     def request(self) -> Request: ...
 
-    def take(self, unit: Unit) -> None: ...
+    def take(self, unit: Any) -> None:
+        """One of its own attack's."""
 
-    def work(self) -> list[Result]:
+    def work(self) -> Sequence[Result]:
         """Work for well under a second. A launch may be left running."""
 
-    def pause(self) -> list[Result]:
+    def pause(self) -> Sequence[Result]:
         """Finish the running launch."""
 
-    def checkpoint(self) -> list[Result]:
+    def checkpoint(self) -> Sequence[Result]:
         """After `pause`, what another engine would need to carry on."""
+
+    def close(self) -> None:
+        """End whatever it has started outside this process."""

@@ -74,7 +74,7 @@ class Worker:
                 self._link.send(self._report(engine))
             interval = engine.checkpoint_bytes / _CHECKPOINT_BYTES_PER_SECOND
             if not self._outbox and monotonic() - saved_at > max(checkpoint_seconds, interval):
-                self._outbox += engine.pause() + engine.checkpoint()
+                self._outbox += [*engine.pause(), *engine.checkpoint()]
                 saved_at = monotonic()
             self._outbox += engine.work()
 

@@ -12,12 +12,13 @@ from time import sleep
 import msgspec
 
 from rhomill.host.errors import Exit, RhomillError
-from rhomill.host.messages import Order
+from rhomill.host.messages import Order, Setup
+from rhomill.host.rho.units import RhoSetup
 from rhomill.workers.assignment import Assignment
+from rhomill.workers.devices.device import Device
 from rhomill.workers.engine import Engine
 from rhomill.workers.link import Link
 from rhomill.workers.loop import Worker
-from rhomill.workers.rho.engine import open_engine
 
 _ORPHAN_SECONDS = 10
 
@@ -39,14 +40,25 @@ def work(assignment: Assignment) -> Order:
         setup = worker.join()
         try:
             with worker.keeping_in_touch(_interrupt):
-                engine = open_engine(setup, device)
+                engine = _open_engine(setup, device)
         except KeyboardInterrupt:
             return worker.leave()
         except Exception:
             with suppress(RhomillError):
                 worker.leave()
             raise
-        return worker.run(engine, assignment.checkpoint_seconds)
+        with closing(engine):
+            return worker.run(engine, assignment.checkpoint_seconds)
+
+
+def _open_engine(setup: Setup, device: Device | None) -> Engine:
+    if isinstance(setup, RhoSetup):
+        from rhomill.workers.rho import engine as rho
+
+        return rho.open_engine(setup, device)
+    from rhomill.workers.ecm import engine as ecm
+
+    return ecm.open_engine(device)
 
 
 def _interrupt() -> None:

@@ -24,6 +24,7 @@ from rhomill.host.rho.units import (
     Retraced,
     RhoRequest,
     RhoResult,
+    RhoSetup,
     RhoUnit,
     Seeds,
     Walked,
@@ -43,7 +44,7 @@ _POINTS_A_WINDOW = 2000  # the rate of points is judged afresh after this many w
 class RhoCampaign:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.setup = database.setup
+        self.setup = database.setup_of(RhoSetup)
         self.problem = Problem(self.setup.curve)
         self.state = database.load_state(State)
         self.points = PointStore(database)

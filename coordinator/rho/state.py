@@ -84,11 +84,9 @@ def begin(database: Database, plan: Plan, seed: int | None) -> None:
         state = State(seed_prefix(seed), None if log is None else Number(log))
         schema = ";".join([_SCHEMA, points.SCHEMA, checkpoints.SCHEMA])
         database.create(plan.name, plan.setup, state, schema)
-    stored, ours = database.setup, plan.setup
+    stored, ours = database.setup_of(RhoSetup), plan.setup
     if stored.curve != ours.curve:
-        raise BadInputError(
-            f"{database.path} belongs to another job, {database.name!r}. Choose another --db."
-        )
+        raise database.another_job()
     old, new = stored.identity, ours.identity
     if old and new and plan.threshold_is_chosen and old.threshold != new.threshold:
         raise BadInputError(

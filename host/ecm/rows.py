@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Rows: TypeAlias = NDArray[np.uint64]
 
+KERNEL_BITS = 1024  # larger numbers run on GMP
+
 
 def words_for(bits: int) -> int:
     return -(-bits // 64)

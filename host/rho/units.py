@@ -25,7 +25,7 @@ class RhoSetup(Struct, frozen=True, tag_field="attack", tag="rho"):
         return Walk(problem, self.identity.threshold)
 
 
-class RhoRequest(Struct, frozen=True):
+class RhoRequest(Struct, frozen=True, tag=True):
     capacity: Count = 0  # the walks that the device could hold, until it has a budget
     supply: Count = 0  # further walks wanted, saved or new
     can_retrace: bool = False

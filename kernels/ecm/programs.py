@@ -19,7 +19,8 @@ from rhomill.kernels.ecm.stage2 import stage2_product
 
 _N, _PARAMETER, _MONTGOMERY_X, _EDWARDS_X = range(4)
 
-# Enough for B2 = 4·10^9. Each batch runs the same programs in the same order, and past this size
+CACHED_B2 = 4 * 10**9  # what the cache has room for
+# Each batch runs the same programs in the same order, and past this size
 # random eviction still keeps some of them, where dropping the oldest would keep none.
 _CACHE: RRCache[object, Program] = RRCache(512 << 20, getsizeof=lambda p: p.words.nbytes + 2000)
 

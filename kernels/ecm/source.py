@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from rhomill.host.ecm.rows import KERNEL_BITS
 from rhomill.kernels.target import Target, header
 
-MAX_BITS = 1024
 _LEAST_BITS = 64  # a curve's parameter must fit
 
 
@@ -23,11 +23,11 @@ class Arithmetic:
 
     def capacity(self, limbs: int) -> int:
         """The bits of the largest N that these limbs take."""
-        return min(MAX_BITS, limbs * self.limb_bits - self.spare_bits)
+        return min(KERNEL_BITS, limbs * self.limb_bits - self.spare_bits)
 
     @property
     def sizes(self) -> range:
-        return range(self.limbs(0), self.limbs(MAX_BITS) + 1)
+        return range(self.limbs(0), self.limbs(KERNEL_BITS) + 1)
 
 
 IFMA = Arithmetic("ifma", curves=8, limb_bits=52, spare_bits=6, limb_bytes=64)

@@ -1,124 +1,49 @@
-"""How a campaign is shown: live while it runs, and as a report afterwards."""
+"""The live display of a running campaign."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import TypeAlias
 
-from msgspec import structs
 from rich.live import Live
 from rich.table import Table
 
-from rhomill.coordinator.rho.campaign import RhoCampaign
-from rhomill.coordinator.rho.status import RhoStatus, rho_status
-from rhomill.coordinator.roster import Roster
-from rhomill.host.rho.odds import median_steps_left
-from rhomill.output import YEAR, amount, console, counted, duration, power_of_two
+from rhomill.output import console
 
 log = logging.getLogger(__name__)
 
-_GPU_RATE = 1e10  # a yardstick for the time before any worker has been measured
+Rows: TypeAlias = list[tuple[str, str]]
+Rates: TypeAlias = list[tuple[str, float | None]]  # by worker
+
 _REDRAW_SECONDS = 0.5
 _LINE_SECONDS = 30  # without a terminal
-_MAX_WORKER_ROWS = 16
-
-
-def status_fields(status: RhoStatus) -> dict[str, object]:
-    """For JSON, in which an integer that can pass 2^53 is a string."""
-    fields = structs.asdict(status)
-    large = ("log", "steps", "finished_steps", "saved_steps", "abandoned_steps")
-    return {"attack": "rho"} | fields | {k: str(fields[k]) for k in large if fields[k] is not None}
-
-
-def status_rows(status: RhoStatus) -> list[tuple[str, str]]:
-    survived = ", ".join(f"{n:,} {cause}" for cause, n in status.survived.items() if n)
-    rows = {
-        "job": f"{status.job} (rho)",
-        "state": status.state,
-        "logarithm": "" if status.log is None else str(status.log),
-        "run time": duration(status.seconds),
-        **_progress(status),
-        "saved": f"{status.saved_walks:,} walks in flight, {amount(status.saved_steps)} steps",
-        "abandoned": f"{amount(status.abandoned_steps)} steps",
-        "survived": survived.replace("_", " "),
-    }
-    return [(label, text) for label, text in rows.items() if text]
-
-
-def _progress(status: RhoStatus) -> dict[str, str]:
-    return {
-        "steps": f"{amount(status.steps)} of {amount(status.expected_steps)} expected",
-        "points": f"{status.points:,}, with about {status.expected_points:,.0f} due",
-        "chance of having finished": f"{100 * status.chance_finished:.3g}%",
-        "matches to retrace": f"{status.open_matches:,}" if status.open_matches else "",
-    }
-
-
-def introduce(campaign: RhoCampaign) -> None:
-    status = rho_status(campaign, running=True)
-    log.info(
-        "%s: about %s steps, with a point every %s. The database is %s.",
-        status.job,
-        power_of_two(status.expected_steps),
-        power_of_two(1 / campaign.walk.points_per_step),
-        campaign.database.path,
-    )
-    if status.steps:
-        log.info(
-            "Resuming %s and %s.",
-            counted(status.points, "point"),
-            counted(status.saved_walks, "walk"),
-        )
-    if (seconds := _seconds_left(status, _GPU_RATE)) > YEAR:
-        log.info("This will take years: %s even at 10^10 steps a second.", duration(seconds))
-
-
-def _seconds_left(status: RhoStatus, rate: float) -> float:
-    return median_steps_left(status.finished_steps, status.expected_steps) / rate
 
 
 @contextmanager
-def live_display(campaign: RhoCampaign, roster: Roster) -> Iterator[Callable[[], None]]:
+def live_display(rows: Callable[[], Rows]) -> Iterator[Callable[[], None]]:
     """Gives a function to call often. It redraws, or without a terminal logs a line at times."""
     drawn = logged = monotonic()
-    warned = False
 
     def update() -> None:
-        nonlocal drawn, logged, warned
+        nonlocal drawn, logged
         if monotonic() - drawn < _REDRAW_SECONDS:
             return
-        drawn = monotonic()
-        status = rho_status(campaign, running=True)
-        rates = roster.rates()
-        total = sum(rate or 0 for _, rate in rates)
-        rows = [
-            (name, f"{amount(rate)} steps/s" if rate is not None else "starting")
-            for name, rate in rates
-        ]
-        if len(rows) > 1:
-            rows = [*rows[:_MAX_WORKER_ROWS], (f"all {len(rows)}", f"{amount(total)} steps/s")]
-        rows += [row for row in _progress(status).items() if row[1]]
-        if total:
-            left = _seconds_left(status, total)
-            rows.append(("median time left", duration(left)))
-            if left > YEAR and not warned and all(rate for _, rate in rates):
-                warned = True
-                log.info(
-                    "At %s steps/s the median time left is %s. Ctrl-C saves the work so far.",
-                    amount(total),
-                    duration(left),
-                )
-        if console.is_terminal:
+        drawn, shown = monotonic(), rows()
+        if console().is_terminal:
             table = Table.grid(padding=(0, 3))
-            for row in rows:
+            for row in shown:
                 table.add_row(*row)
             live.update(table, refresh=True)
         elif drawn - logged > _LINE_SECONDS:
             logged = drawn
-            log.info("%s", "; ".join(": ".join(row) for row in rows))
+            log.info("%s", "; ".join(": ".join(row) for row in shown))
 
-    live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
-    if console.is_terminal:
+    # Answers that share the terminal are printed above the display.
+    shares = sys.stdout.isatty()
+    live = Live(console=console(), auto_refresh=False, transient=True, redirect_stdout=shares)
+    if console().is_terminal:
         live.start()
     try:
         yield update

@@ -5,18 +5,16 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic, sleep
 
-from rhomill.coordinator.database import own_database
-from rhomill.coordinator.rho.campaign import RhoCampaign
-from rhomill.coordinator.rho.state import Plan, begin, plan_job
-from rhomill.coordinator.rho.status import RhoStatus, rho_status
+from rhomill.coordinator.campaign import Campaign
+from rhomill.coordinator.database import Database, own_database
 from rhomill.coordinator.roster import Roster
 from rhomill.coordinator.server import Server
-from rhomill.display import introduce, live_display
+from rhomill.display import Rates, Rows, live_display
 from rhomill.host.errors import BadInputError, Exit
-from rhomill.host.jobs import find_job, read_job
 from rhomill.host.messages import Order, loopback_address
 from rhomill.processes import Crew, start_crew
 from rhomill.workers.devices.choice import Choice
@@ -26,14 +24,6 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.05
 _GRACE_SECONDS = 3
 _SAVE_SECONDS = 300  # for a GPU's checkpoint to cross a slow link
-
-
-def load_plan(job: str) -> Plan:
-    path = find_job(job)
-    try:
-        return plan_job(path.stem, read_job(path))
-    except BadInputError as error:
-        raise BadInputError(f"{job}: {error}") from error
 
 
 @contextmanager
@@ -58,41 +48,47 @@ def stop_requests(time_limit: float | None) -> Iterator[Callable[[], bool]]:
             signal.signal(number, handler)
 
 
-def run_campaign(
-    plan: Plan,
-    path: Path | None,
-    should_stop: Callable[[], bool],
-    *,
-    seed: int | None = None,
-    listen: str = "tcp://127.0.0.1:*",
-    devices: Sequence[Choice] = (),
-    checkpoint_seconds: float = 0,
-) -> RhoStatus:
-    """Coordinate, with workers on these devices; or with none, for whichever workers join."""
-    path = path or Path(f"{plan.name}.db")
-    with closing(Server(listen)) as server, own_database(path) as database:
-        begin(database, plan, seed)
-        campaign = RhoCampaign(database)
-        if not campaign.finished:
-            roster = Roster(database, campaign)
-            if devices:
-                roster.dismiss(list(roster.members))  # the last run's workers ended with it
-            introduce(campaign)
-            if not devices:
-                log.info("Join with: rhomill work %s", server.address)
-            with (
-                start_crew(devices, server.address, checkpoint_seconds) as crew,
-                live_display(campaign, roster) as update_display,
-            ):
-                while roster.order is Order.WORK or roster.members or crew.running:
-                    server.serve(roster, _TICK_SECONDS)
-                    _supervise(crew, roster)
-                    if should_stop() or crew.error or (devices and not crew.running):
-                        _stop(roster)
-                    update_display()
-            if crew.error and not campaign.finished:
-                raise crew.error
-        return rho_status(campaign, running=False)
+@dataclass(frozen=True)
+class Launch:
+    """With no devices, the coordinator serves whichever workers join."""
+
+    should_stop: Callable[[], bool]
+    devices: Sequence[Choice] = ()
+    checkpoint_seconds: float = 0
+    listen: str = "tcp://127.0.0.1:*"
+
+    @contextmanager
+    def opened(self, path: Path) -> Iterator[tuple[Server, Database]]:
+        with closing(Server(self.listen)) as server, own_database(path) as database:
+            yield server, database
+
+    def coordinate(
+        self,
+        server: Server,
+        database: Database,
+        campaign: Campaign,
+        rows: Callable[[Rates], Rows],
+        tend: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Until the campaign is finished or stopped. `tend` is called between messages."""
+        roster = Roster(database, campaign)
+        if self.devices:
+            roster.dismiss(list(roster.members))  # the last run's workers ended with it
+        else:
+            log.info("Join with: rhomill work %s", server.address)
+        with (
+            start_crew(self.devices, server.address, self.checkpoint_seconds) as crew,
+            live_display(lambda: rows(roster.rates())) as update_display,
+        ):
+            while roster.order is Order.WORK or roster.members or crew.running:
+                server.serve(roster, _TICK_SECONDS)
+                _supervise(crew, roster)
+                if self.should_stop() or crew.error or (self.devices and not crew.running):
+                    _stop(roster)
+                tend()
+                update_display()
+        if crew.error and not campaign.finished:
+            raise crew.error
 
 
 def _supervise(crew: Crew, roster: Roster) -> None:
@@ -109,7 +105,7 @@ def _supervise(crew: Crew, roster: Roster) -> None:
 
 def _stop(roster: Roster) -> None:
     if roster.order is Order.WORK and any(map(roster.is_at_work, roster.members)):
-        log.info("Saving the walks in flight.")
+        log.info("Saving the work in flight.")
     roster.stopping = True
 
 

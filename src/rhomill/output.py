@@ -5,10 +5,12 @@ import json
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from math import log2
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
 class _Progress(io.FileIO):
@@ -20,9 +22,14 @@ class _Progress(io.FileIO):
         return len(data)
 
 
-_stderr = io.TextIOWrapper(_Progress(2, "w", closefd=False), errors="backslashreplace")
-# No markup: the names of jobs, files and workers are users' text.
-console = Console(file=_stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+@cache
+def console() -> "Console":
+    from rich.console import Console
+
+    stderr = io.TextIOWrapper(_Progress(2, "w", closefd=False), errors="backslashreplace")
+    # No markup: the names of jobs, files and workers are users' text.
+    return Console(file=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
 
 _SCHEMA = 1
 YEAR = 365.25 * 86400
@@ -34,7 +41,11 @@ class ConsoleHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        console.print(prefix + record.getMessage(), style="yellow" if prefix else None)
+        console().print(prefix + record.getMessage(), style="yellow" if prefix else None)
+
+
+def print_error(error: object) -> None:
+    console().print(f"error: {error}", style="red")
 
 
 def to_json(fields: Mapping[str, object]) -> str:

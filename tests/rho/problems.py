@@ -11,7 +11,7 @@ from rhomill.host.numbers import Number
 from rhomill.host.rho.curve import Affine, KoblitzCurve
 from rhomill.host.rho.field import BinaryField
 from rhomill.host.rho.job import CurveTable
-from rhomill.launch import load_plan
+from rhomill.rho.run import load_plan
 
 DATA = Path(__file__).parents[1] / "data"
 KNOWN = json.loads((DATA / "known_logs.json").read_text())["jobs"]

@@ -22,7 +22,8 @@ from rhomill.workers.devices.cpu import CpuDevice
 from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.engine import engine_for
 from rhomill.workers.rho.lanes import ReferenceLanes
-from rhomill.workers.rho.selftest import SelfTestError, self_test
+from rhomill.workers.engine import SelfTestError
+from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
 from tests.commands import missing, require_device
 from tests.rho.problems import plan_of, planted, walk_of

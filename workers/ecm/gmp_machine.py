@@ -12,7 +12,6 @@ from rhomill.workers.ecm.steps import Steps
 
 
 class GmpMachine:
-    lanes = 1
     slots = 4096
 
     def run(self, program: Program, inputs: Rows) -> Steps[Rows]:

@@ -22,10 +22,6 @@ _FIRST_LAUNCH = 16 * MARK_COST
 
 class Machine(Protocol):
     @property
-    def lanes(self) -> int:
-        """The curves that keep it busy."""
-
-    @property
     def slots(self) -> int:
         """How large a program's tables may be."""
 
@@ -46,6 +42,8 @@ class Workspace:
 
     def __init__(self, device: Device) -> None:
         self.device = device
+        self.threads = device.threads * (_GPU_OCCUPANCY if device.target.in_order else 1)
+        self.busy_seconds = 0.0
         self._buffers: dict[str, tuple[int, Buffer]] = {}
 
     def buffer(self, name: str, size: int) -> Buffer:
@@ -68,8 +66,7 @@ class KernelMachine:
             self._kernel = device.load_installed(f"ecm_{arithmetic.name}_{limbs}")
         else:
             self._kernel = device.load(kernel_source(arithmetic, limbs, device.target))
-        self._threads = device.threads * (_GPU_OCCUPANCY if device.target.in_order else 1)
-        self.lanes = self._threads * self._curves
+        self._threads = workspace.threads
         room = device.memory // self._threads
         room = room if device.target.in_order else min(room, _CPU_TABLE_BYTES)
         self.slots = max(1, min(MAX_SLOTS // 2, room // self._slot_bytes) - _SPARE_SLOTS)
@@ -102,7 +99,8 @@ class KernelMachine:
             device.launch(self._kernel, "run", threads, *arguments, fast_memory=False)
             device.read(made, outputs[:0])
             cost = (end - mark) * MARK_COST * -(-(last - first) // threads)
-            self._pace(cost, perf_counter() - started, threads)
+            workspace.busy_seconds += (seconds := perf_counter() - started)
+            self._pace(cost, seconds, threads)
             first, mark = (last, 0) if end == marks else (first, end)
             yield
         device.read(made, outputs)

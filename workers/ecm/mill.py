@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rhomill.host.ecm.family import Family
-from rhomill.host.ecm.rows import Rows, differ_from, pack, unpack, words_for
+from rhomill.host.ecm.rows import KERNEL_BITS, Rows, differ_from, pack, unpack, words_for
 from rhomill.kernels.ecm import programs
 from rhomill.kernels.ecm.instructions import Program
-from rhomill.kernels.ecm.source import MAX_BITS, Arithmetic
+from rhomill.kernels.ecm.source import Arithmetic
 from rhomill.workers.devices.device import Device
 from rhomill.workers.ecm.gmp_machine import GmpMachine
 from rhomill.workers.ecm.machine import KernelMachine, Machine, Workspace, arithmetic_of
@@ -57,6 +57,10 @@ class Curves:
 class Mill(Protocol):
     """Bounds are ranges (low, high]. In a lane with a find, the point that comes back is void."""
 
+    @property
+    def busy_seconds(self) -> float:
+        """The time that kernels have run, in all."""
+
     def lanes(self, bits: int) -> int:
         """The curves that keep it busy."""
 
@@ -89,22 +93,26 @@ class KernelMill:
         self._workspace, self._check = Workspace(device), check
         self._machines: dict[int, Machine] = {}
 
+    @property
+    def busy_seconds(self) -> float:
+        return self._workspace.busy_seconds
+
     def size_class(self, bits: int) -> int:
-        return bits if bits > MAX_BITS else self.arithmetic.capacity(self.arithmetic.limbs(bits))
+        return bits if bits > KERNEL_BITS else self.arithmetic.capacity(self.arithmetic.limbs(bits))
 
     def machine(self, bits: int) -> Machine:
-        size = min(self.size_class(bits), MAX_BITS + 1)
+        size = min(self.size_class(bits), KERNEL_BITS + 1)
         if size not in self._machines:
             self._machines[size] = (
                 KernelMachine(self._workspace, self.arithmetic, self.arithmetic.limbs(bits))
-                if size <= MAX_BITS
+                if size <= KERNEL_BITS
                 else GmpMachine()
             )
             self._check(self, size)
         return self._machines[size]
 
     def lanes(self, bits: int) -> int:
-        return self.machine(bits).lanes
+        return 1 if bits > KERNEL_BITS else self._workspace.threads * self.arithmetic.curves
 
     def start(self, curves: Curves) -> Steps[tuple[Curves, Finds]]:
         if curves.family is not Family.EDWARDS:

@@ -13,6 +13,8 @@ from rhomill.workers.ecm.steps import Steps
 
 
 class ReferenceMill:
+    busy_seconds = 0.0
+
     def lanes(self, bits: int) -> int:
         return 1
 

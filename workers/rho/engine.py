@@ -107,6 +107,9 @@ class RhoEngine:
         self._supply.start(min(shortfall, _MAX_QUEUE))
         return [self._judge(*outcome)] if outcome else []
 
+    def close(self) -> None:
+        """It starts no processes."""
+
     def pause(self) -> list[RhoResult]:
         outcome = self._collect()
         return [self._judge(*outcome)] if outcome else []

@@ -5,10 +5,10 @@ from itertools import count, islice
 
 import numpy as np
 
-from rhomill.host.errors import RhomillError
 from rhomill.host.rho.odds import threshold_for_length
 from rhomill.host.rho.records import Records, total_length
 from rhomill.host.rho.walk import Walk
+from rhomill.workers.engine import SelfTestError
 from rhomill.workers.rho.bitsliced import BitslicedKernel, BitslicedLanes
 from rhomill.workers.rho.tracers import PackedTracer, ReferenceTracer, new_counts
 
@@ -17,11 +17,6 @@ _MEAN_LENGTH = 10
 _MAX_LENGTH = 40
 _BATCH = 3  # the first, a middle and the last slot take different paths
 _MAX_THREADS = 256
-
-
-class SelfTestError(RhomillError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"failed its self-test and takes no work: {cause}.")
 
 
 def self_test(real: Walk, kernel: BitslicedKernel) -> None:

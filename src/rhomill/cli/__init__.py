@@ -7,17 +7,21 @@ import sys
 
 import typer
 
-from rhomill.cli import campaigns, hardware, results
+from rhomill.cli import campaigns, factoring, hardware, results
 from rhomill.host.errors import Exit, RhomillError
-from rhomill.output import ConsoleHandler, console
+from rhomill.output import ConsoleHandler, print_error
 
 app = typer.Typer(
-    help="Pollard rho for elliptic-curve logarithms, on CPUs and GPUs.",
+    help="Elliptic-curve logarithms by Pollard rho, and factoring by ECM, on CPUs and GPUs.",
     epilog="Exit status: 0 done, 1 failed, 2 bad input, 3 stopped and resumable.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command(rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN)(factoring.factor)
+app.command(
+    rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN, add_help_option=False
+)(factoring.ecm)
 for panel, commands in {
     "Campaigns": (campaigns.rho, campaigns.serve, campaigns.work, campaigns.jobs),
     "Results": (results.status, results.verify, results.export),
@@ -39,5 +43,10 @@ def main() -> None:
     try:
         app()
     except (RhomillError, OSError) as error:
-        console.print(f"error: {error}", style="red")
+        print_error(error)
         sys.exit(error.status if isinstance(error, RhomillError) else Exit.FAILED)
+
+
+def ecm_main() -> None:
+    sys.argv.insert(1, "ecm")
+    main()

@@ -1,20 +1,20 @@
 """The commands that run campaigns."""
 
 import logging
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rhomill.cli import options
-from rhomill.host.errors import Exit
+from rhomill.cli import factoring, options
+from rhomill.host.errors import Exit, naming
 from rhomill.output import amount, counted, duration, power_of_two, print_rows, to_json
 
 if TYPE_CHECKING:
     from rhomill.coordinator.rho.status import RhoStatus
 
 log = logging.getLogger(__name__)
-
-_CHECKPOINT_SECONDS = 60
 
 
 def rho(
@@ -24,24 +24,19 @@ def rho(
     db: options.DatabaseOption = None,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
-    checkpoint: options.Checkpoint = _CHECKPOINT_SECONDS,
+    checkpoint: options.Checkpoint = options.CHECKPOINT_SECONDS,
     bundle: options.Bundle = None,
     json: options.Json = False,
 ) -> None:
     """Find the k with Q = k·P, on this machine. Run it again to resume."""
-    from rhomill.launch import load_plan, run_campaign, stop_requests
+    from rhomill.launch import Launch, stop_requests
+    from rhomill.rho.run import load_plan, run_rho
     from rhomill.workers.devices.choice import choose
 
     with stop_requests(time_limit) as should_stop:
         plan = load_plan(job)
-        status = run_campaign(
-            plan,
-            db,
-            should_stop,
-            seed=seed,
-            devices=choose(device or [], threads, bundle),
-            checkpoint_seconds=checkpoint,
-        )
+        devices = choose(device or [], threads, bundle)
+        status = run_rho(plan, db, seed, Launch(should_stop, devices, checkpoint))
     _conclude(status, json)
 
 
@@ -56,12 +51,22 @@ def serve(
     json: options.Json = False,
 ) -> None:
     """Run the coordinator alone, and print the command that joins it."""
-    from rhomill.launch import load_plan, run_campaign, stop_requests
+    from rhomill.ecm.run import Factoring
+    from rhomill.host.ecm.job import EcmJob
+    from rhomill.host.jobs import load_job
+    from rhomill.launch import Launch, stop_requests
+    from rhomill.rho.run import plan_for, run_rho
 
     with stop_requests(time_limit) as should_stop:
-        plan = load_plan(job)
-        status = run_campaign(plan, db, should_stop, seed=seed, listen=listen)
-    _conclude(status, json)
+        name, loaded = load_job(job)
+        launch = Launch(should_stop, listen=listen)
+        if not isinstance(loaded, EcmJob):
+            _conclude(run_rho(plan_for(job, name, loaded), db, seed, launch), json)
+            return
+        with naming(job):
+            work = Factoring.of(loaded, name=name)
+        show = partial(factoring.show, json)
+        factoring.conclude(work.run(db or Path(f"{name}.db"), seed, show, launch))
 
 
 def work(
@@ -69,7 +74,7 @@ def work(
     device: options.Devices = None,
     threads: options.Threads = None,
     time_limit: options.TimeLimit = None,
-    checkpoint: options.Checkpoint = _CHECKPOINT_SECONDS,
+    checkpoint: options.Checkpoint = options.CHECKPOINT_SECONDS,
     bundle: options.Bundle = None,
     json: options.Json = False,
 ) -> None:
@@ -90,9 +95,14 @@ def work(
 def jobs(json: options.Json = False) -> None:
     """List the built-in jobs."""
     from rhomill.host.jobs import builtin_jobs, read_job
+    from rhomill.host.rho.job import RhoJob
     from rhomill.host.rho.problem import Problem
 
-    steps = {name: Problem(read_job(p).curve).expected_steps for name, p in builtin_jobs().items()}
+    steps = {
+        name: Problem(job.curve).expected_steps
+        for name, path in builtin_jobs().items()
+        if isinstance(job := read_job(path), RhoJob)
+    }
     names = sorted(steps, key=steps.__getitem__)
     if json:
         print(to_json({"jobs": [{"name": name, "expected_steps": steps[name]} for name in names]}))
@@ -101,7 +111,7 @@ def jobs(json: options.Json = False) -> None:
 
 
 def _conclude(status: "RhoStatus", json: bool) -> None:
-    from rhomill.display import status_fields
+    from rhomill.rho.display import status_fields
 
     points = counted(status.points, "point")
     work = f"{amount(status.steps)} steps, {points} and {duration(status.seconds)}"

@@ -45,7 +45,7 @@ def selftest(
     json: options.Json = False,
 ) -> None:
     """Run the test that a worker must pass before it takes work."""
-    from rhomill.launch import load_plan
+    from rhomill.rho.run import load_plan
     from rhomill.workers.devices.choice import choose
     from rhomill.workers.rho.engine import engine_for
 
@@ -80,8 +80,8 @@ def bench(
     """Measure each device on ECC2K-130, beside its ceiling."""
     from msgspec import structs
 
-    from rhomill.bench import bench_rho
-    from rhomill.launch import load_plan
+    from rhomill.rho.bench import bench_rho
+    from rhomill.rho.run import load_plan
     from rhomill.workers.devices.choice import REFERENCE, choose
 
     if kernel.lower() not in _KERNELS:
@@ -119,9 +119,9 @@ def prebuild(
     json: options.Json = False,
 ) -> None:
     """Compile a job's kernels into a bundle, for machines that have no compiler."""
-    from rhomill.bench import logic_source
+    from rhomill.rho.bench import logic_source
     from rhomill.kernels.rho.source import bitsliced_source
-    from rhomill.launch import load_plan
+    from rhomill.rho.run import load_plan
     from rhomill.workers.devices.cache import add_to_bundle
     from rhomill.workers.devices.compilers import compiler_for
 

@@ -6,6 +6,8 @@ from typing import Annotated, TypeAlias
 
 from typer import Argument, BadParameter, Option
 
+CHECKPOINT_SECONDS = 60
+
 
 def check_seconds(value: float | None) -> float | None:
     if value is not None and (isnan(value) or value <= 0):
@@ -48,7 +50,7 @@ Checkpoint: TypeAlias = Annotated[
         "--checkpoint",
         metavar="SECONDS",
         callback=check_seconds,
-        help="The least time between saves of the walks in flight.",
+        help="The least time between saves of the work in flight.",
     ),
 ]
 Seed: TypeAlias = Annotated[

@@ -1,16 +1,14 @@
 """Measures the bare kernel beside its device's ceiling."""
 
 from collections.abc import Callable
-from functools import partial
 from statistics import median
-from time import perf_counter
 
 import numpy as np
-from msgspec import Struct
 
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.target import Target, header
-from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
+from rhomill.sampling import Measurement, calibrated, in_turns, measurement
+from rhomill.workers.devices.device import Device
 from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import PackedTracer
@@ -23,19 +21,8 @@ _ROUND_GATES = 9 * _RING
 _QUEUE = 4096  # a launch ends a few dozen walks at most
 
 
-class Measurement(Struct, frozen=True):
-    kernel: str
-    device: str
-    threads: int
-    rate: float
-    lowest: float
-    highest: float
-    unit: str
-    ceiling: float
-
-
 def bench_rho(walk: Walk, device: Device, seconds: float) -> Measurement:
-    """Medians over launches of the walk and of bare logic, in turns so that noise hits both."""
+    """Medians over launches of the walk and of bare logic."""
     kernel = BitslicedKernel(walk, device)
     self_test(walk, kernel)
     lanes = kernel.lanes(walk, kernel.capacity)
@@ -46,19 +33,9 @@ def bench_rho(walk: Walk, device: Device, seconds: float) -> Measurement:
         lanes.launch(starts, rounds)
         return lanes.collect()[1]
 
-    runs = [_calibrated(run_walk), _calibrated(_logic_kernel(device))]
-    samples = [[run() for run in runs] for _ in range(max(3, int(seconds / 2 / LAUNCH_SECONDS)))]
-    rates, logic = zip(*samples, strict=True)
-    return Measurement(
-        kernel="rho-bitsliced",
-        device=device.name,
-        threads=device.threads,
-        rate=median(rates),
-        lowest=min(rates),
-        highest=max(rates),
-        unit="steps/s",
-        ceiling=median(logic) / PUBLISHED_STEP_GATES,
-    )
+    rates, logic = in_turns([calibrated(run_walk), calibrated(_logic_kernel(device))], seconds)
+    ceiling = median(logic) / PUBLISHED_STEP_GATES
+    return measurement("rho-bitsliced", device, rates, "steps/s", ceiling)
 
 
 def logic_source(target: Target) -> str:
@@ -81,20 +58,3 @@ def _logic_kernel(device: Device) -> Callable[[int], int]:
         return rounds * _ROUND_GATES * lanes * device.threads
 
     return run
-
-
-def _calibrated(run: Callable[[int], int]) -> Callable[[], float]:
-    """From a function of rounds that gives its work, to one that times a launch's worth."""
-
-    def rate(rounds: int) -> float:
-        start = perf_counter()
-        return run(rounds) / (perf_counter() - start)
-
-    run(1)  # a driver may finish compiling here
-    rounds = 1
-    while True:
-        start = perf_counter()
-        run(rounds)
-        if (elapsed := perf_counter() - start) > LAUNCH_SECONDS / 8:
-            return partial(rate, max(1, round(rounds * LAUNCH_SECONDS / elapsed)))
-        rounds *= 4

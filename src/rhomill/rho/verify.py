@@ -1,14 +1,14 @@
 """Checks a database by doing some of its work again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from math import gcd
-from random import Random
 from threading import Lock
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.output import amount, counted
+from rhomill.shuffling import shuffled
 from rhomill.workers.rho.tracers import PackedTracer, Retracing
 
 
@@ -19,6 +19,26 @@ class Verdict(Struct):
     steps: int = 0
     wrong: list[int] = []
 
+    WRONG = "these points, counted from 0, are not their walks' ends"
+
+    @property
+    def samples(self) -> int:
+        return self.points
+
+    @property
+    def answer_is_wrong(self) -> bool:
+        return self.log_is_right is False
+
+    def fields(self) -> dict[str, object]:
+        return structs.asdict(self) | {"steps": str(self.steps)}
+
+    def summary(self) -> str:
+        answer = {True: " The logarithm is right.", False: " The logarithm is WRONG.", None: ""}
+        return (
+            f"retraced {self.verified + len(self.wrong):,} of {counted(self.points, 'point')} "
+            f"({amount(self.steps)} steps), {len(self.wrong):,} wrong.{answer[self.log_is_right]}"
+        )
+
 
 def verify(
     campaign: RhoCampaign, threads: int, seed: int | None, should_stop: Callable[[], bool]
@@ -28,7 +48,7 @@ def verify(
     verdict = Verdict(len(campaign.points), None if log is None else campaign.problem.is_log(log))
     if not verdict.points:
         return verdict
-    tracer, numbers, lock = PackedTracer(campaign.walk), _shuffled(verdict.points, seed), Lock()
+    tracer, numbers, lock = PackedTracer(campaign.walk), shuffled(verdict.points, seed), Lock()
 
     def retrace_points() -> None:
         while not should_stop():
@@ -52,12 +72,3 @@ def verify(
             task.result()
     verdict.wrong.sort()
     return verdict
-
-
-def _shuffled(count: int, seed: int | None) -> Iterator[int]:
-    """Each number below `count` once, by a random stride, in constant memory."""
-    random = Random(seed)
-    start, stride = random.randrange(count), random.randrange(count)
-    while gcd(stride, count) != 1:
-        stride += 1
-    return ((start + i * stride) % count for i in range(count))

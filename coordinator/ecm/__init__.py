@@ -1,0 +1,1 @@
+"""Factoring campaigns: lines of input, the composites among them, and their curves."""

@@ -1,0 +1,115 @@
+"""The commands that factor."""
+
+import logging
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rhomill.cli import options
+from rhomill.host.errors import BadInputError, Exit
+
+if TYPE_CHECKING:
+    from rhomill.coordinator.ecm.status import EcmStatus
+    from rhomill.ecm.answers import Answer, SmoothPair
+
+log = logging.getLogger(__name__)
+
+# So that -15 is a number, and GMP-ECM's flags reach their own parser.
+PASS_UNKNOWN = {"ignore_unknown_options": True}
+
+
+def factor(
+    numbers: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[N]...", help="Such as 2^257-1. With none, one on each input line."),
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option("--input", metavar="FILE", help="In place of standard input.")
+    ] = None,
+    done: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="Skip what was done up to here, as in t35.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="Stop at this level, as in t45.")
+    ] = None,
+    lpb: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="Read `a b cofactor0 cofactor1`; keep pairs whose primes have A and B bits at most.",
+        ),
+    ] = None,
+    device: options.Devices = None,
+    threads: options.Threads = None,
+    db: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A database to keep. By default, one until it finishes."),
+    ] = None,
+    time_limit: options.TimeLimit = None,
+    seed: options.Seed = None,
+    checkpoint: options.Checkpoint = options.CHECKPOINT_SECONDS,
+    bundle: options.Bundle = None,
+    json: options.Json = False,
+) -> None:
+    """Factor integers completely. Run it again to resume."""
+    from rhomill.ecm.answers import answer_at_once
+    from rhomill.host.ecm.expressions import evaluate
+
+    for word in numbers or []:
+        if word.startswith("--") or (word.startswith("-") and word[1:].isalpha()):
+            raise BadInputError(f"no such option: {word}. See `rhomill factor --help`.")
+        if Path(word[:200]).suffix[1:].isalpha():
+            raise BadInputError(f"{word} is not a number. To read a file, use --input.")
+    if numbers and source:
+        raise BadInputError("give numbers or --input, and not both.")
+    is_plain = numbers and not (done or to or lpb or device or db)
+    if is_plain and (answers := answer_at_once([*map(evaluate, numbers or [])])):
+        show(json, [*answers])
+        return
+
+    from rhomill.ecm.run import Factoring
+    from rhomill.host.ecm.job import EcmJob, read_level, read_lpb
+    from rhomill.launch import Launch, stop_requests
+    from rhomill.workers.devices.choice import choose
+
+    job = EcmJob(tuple(numbers or ()), done=read_level(done), to=read_level(to), lpb=read_lpb(lpb))
+    # Looking for GPUs takes longer than most numbers do, so `auto` starts on the CPU.
+    named = choose(device or ["cpu"], threads, bundle)
+    first = next((choice for choice in named if choice.name.startswith(("cpu", "ref"))), None)
+    factoring = Factoring.of(job, source)
+    with stop_requests(time_limit) as should_stop:
+        status = factoring.run(
+            db,
+            seed,
+            partial(show, json),
+            Launch(should_stop, checkpoint_seconds=checkpoint),
+            devices=lambda: named if device else choose([], threads, bundle),
+            first_device=first if len(named) == 1 else None,
+        )
+    conclude(status)
+
+
+def ecm(arguments: Annotated[list[str] | None, typer.Argument(metavar="B1 [B2]")] = None) -> None:
+    """Run curves as GMP-ECM does, with its flags, output and exit status."""
+    from rhomill.ecm.compatible.command import run
+
+    raise typer.Exit(run(arguments or []))
+
+
+def show(json: bool, answers: "list[Answer | SmoothPair]") -> None:
+    if answers:
+        print("\n".join(answer.text(json) for answer in answers))
+        sys.stdout.flush()
+
+
+def conclude(status: "EcmStatus") -> None:
+    from rhomill.ecm import display
+
+    display.conclude(status)
+    if status.state != "finished":
+        log.info("Stopped. Run the same command to resume.")
+        raise typer.Exit(Exit.STOPPED)
+    raise typer.Exit(Exit.BAD_INPUT if status.bad_lines else Exit.DONE)

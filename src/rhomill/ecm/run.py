@@ -1,0 +1,136 @@
+"""Runs a factoring job: for a second in this process, and then as a campaign with workers."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from itertools import chain, islice
+from math import inf
+from pathlib import Path
+from time import monotonic, sleep
+
+from msgspec import json, structs
+
+from rhomill.coordinator.database import scratch_database
+from rhomill.coordinator.ecm.campaign import FEW, EcmCampaign, begin, identity
+from rhomill.coordinator.ecm.status import EcmStatus, ecm_status
+from rhomill.ecm.display import live_rows
+from rhomill.ecm.reader import Reader, bounded_lines, open_text
+from rhomill.ecm.stream import Show, Stream
+from rhomill.host.ecm.expressions import evaluate
+from rhomill.host.ecm.job import EcmJob
+from rhomill.host.ecm.lines import without_comment
+from rhomill.host.ecm.peeling import decimal
+from rhomill.launch import Launch
+from rhomill.workers.devices.choice import Choice
+
+log = logging.getLogger(__name__)
+
+_ALONE_SECONDS = 1
+_MOST_LINES_ALONE = 4096
+_MOST_OPENING_LINES = 1000
+_THIS_PROCESS = 0  # as a worker's number
+_IDLE_SECONDS = 0.005
+_KERNEL_DIGITS = 308
+
+
+@dataclass(frozen=True)
+class Factoring:
+    job: EcmJob
+    name: str
+    lines: Iterable[str]
+
+    @classmethod
+    def of(cls, job: EcmJob, source: Path | None = None, name: str = "") -> "Factoring":
+        """A stream is named after its first entry, so that the same command resumes it."""
+        if job.numbers:
+            texts = (n if isinstance(n, str) else decimal(n) for n in job.numbers)
+            numbers = tuple(decimal(evaluate(text)) for text in texts)
+            job = structs.replace(job, numbers=numbers)
+            return cls(job, name or _name(job, ""), numbers)
+        lines, opening = bounded_lines(open_text(source)), []
+        for line in islice(lines, _MOST_OPENING_LINES):
+            opening.append(line)
+            if without_comment(line):
+                break
+        return cls(job, name or _name(job, "".join(opening[-1:])), chain(opening, lines))
+
+    def run(
+        self,
+        path: Path | None,
+        seed: int | None,
+        show: Show,
+        launch: Launch,
+        devices: Callable[[], Sequence[Choice]] = tuple,
+        first_device: Choice | None = None,
+    ) -> EcmStatus:
+        """A database that the user did not name lasts only while the job is unfinished."""
+        stream, is_own = Stream(Reader(self.lines), show), not path
+        path = path or Path(f"{self.name}.db")
+        with ExitStack() as stack:
+            scratch = None
+            if first_device and is_own and not path.exists():
+                scratch = stack.enter_context(scratch_database(path))
+                campaign = begin(scratch, self.name, self.job, seed)
+                _work_alone(campaign, stream, first_device, launch.should_stop)
+                if campaign.finished:
+                    return _finish(campaign, stream)
+            server, database = stack.enter_context(launch.opened(path))
+            if scratch and database.is_new:
+                scratch.copy_to(database)
+            campaign = begin(database, self.name, self.job, seed)
+            stream.tend(campaign)
+            if not campaign.finished and not launch.should_stop():
+                log.info("Factoring. The database is %s.", path)
+                launch = replace(launch, devices=_spread(devices(), campaign))
+                tend = partial(stream.tend, campaign)
+                launch.coordinate(server, database, campaign, live_rows(campaign), tend)
+            status = _finish(campaign, stream)
+            if is_own and campaign.finished:
+                path.unlink()
+            return status
+
+
+def _name(job: EcmJob, first_line: str) -> str:
+    return f"factor-{sha256(json.encode([identity(job), first_line])).hexdigest()[:10]}"
+
+
+def _work_alone(
+    campaign: EcmCampaign, stream: Stream, choice: Choice, should_stop: Callable[[], bool]
+) -> None:
+    from rhomill.workers.ecm.engine import open_engine
+
+    deadline = monotonic() + _ALONE_SECONDS
+    with choice.opened() as device, closing(open_engine(device)) as engine:
+        while not should_stop() and monotonic() < deadline:
+            stream.tend(campaign)
+            if campaign.finished or campaign.state.lines > _MOST_LINES_ALONE:
+                break
+            for unit in campaign.assign(_THIS_PROCESS, engine.request()):
+                engine.take(unit)
+            if engine.starved:
+                sleep(_IDLE_SECONDS)
+                deadline += _IDLE_SECONDS * 2  # waiting for input is not a reason to start workers
+            for result in engine.work():
+                campaign.check(result)
+                campaign.accept(_THIS_PROCESS, result)
+    campaign.release(_THIS_PROCESS)
+
+
+def _spread(devices: Sequence[Choice], campaign: EcmCampaign) -> list[Choice]:
+    """Sifting and GMP spend their time in Python, so there each core gets a process."""
+    sizes = [len(composite.n) for composite in ecm_status(campaign, running=True).composites]
+    if sizes and max(sizes) <= _KERNEL_DIGITS and campaign.state.entries <= FEW:
+        return list(devices)
+    spread = []
+    for choice in devices:
+        is_cpu = choice.name.startswith("cpu")
+        spread += [structs.replace(choice, threads=1)] * choice.threads if is_cpu else [choice]
+    return spread
+
+
+def _finish(campaign: EcmCampaign, stream: Stream) -> EcmStatus:
+    stream.show(campaign, inf, unfinished=True)
+    return ecm_status(campaign, running=False)

@@ -1,0 +1,97 @@
+"""Feeds a campaign its lines, and gives out their answers in the same order."""
+
+import logging
+from collections.abc import Callable, Iterator
+from hashlib import sha256
+from time import monotonic
+
+from rhomill.coordinator.ecm.campaign import EcmCampaign
+from rhomill.coordinator.ecm.chunks import Chunk
+from rhomill.ecm.answers import Answer, SmoothPair
+from rhomill.ecm.reader import Reader
+from rhomill.host.errors import BadInputError
+
+log = logging.getLogger(__name__)
+
+_NUMBER_LINES, _PAIR_LINES = 64, 2048  # in a chunk
+_TURN_SECONDS = 0.05
+
+Show = Callable[[list[Answer | SmoothPair]], None]
+
+
+class Stream:
+    """A resumed run reads its input again, checks that it is the same, and repeats its answers."""
+
+    def __init__(self, reader: Reader, show: Show) -> None:
+        self._reader, self._show = reader, show
+        self._read = 0  # chunks
+        self._lines: list[str] = []  # of the next
+        self._shown, self._entry = 0, 0  # whole chunks, and entries of the next
+
+    def tend(self, campaign: EcmCampaign) -> None:
+        with campaign.database.transaction():
+            deadline = monotonic() + _TURN_SECONDS
+            while monotonic() < deadline and self._feed(campaign):
+                pass
+        self.show(campaign, _TURN_SECONDS)
+
+    def show(self, campaign: EcmCampaign, seconds: float, *, unfinished: bool = False) -> None:
+        deadline = monotonic() + seconds
+        while self._shown < self._read and monotonic() < deadline:
+            if not (chunk := campaign.chunks.get(self._shown + 1, sifted=True)):
+                return
+            answers = list(answers_of(campaign, chunk, self._entry, unfinished))
+            self._show(answers)
+            self._entry += len(answers)
+            if self._entry < len(chunk.labels):
+                return
+            for error in chunk.errors:
+                log.warning("%s", error)
+            self._shown, self._entry = self._shown + 1, 0
+
+    def _feed(self, campaign: EcmCampaign) -> bool:
+        if known := campaign.chunks.origin(self._read + 1):
+            self._lines += self._reader.take(known[0] - len(self._lines))
+            if len(self._lines) < known[0] and not self._reader.has_ended:
+                return False
+            if _digest(self._lines) != known[1]:
+                raise BadInputError(
+                    f"{campaign.database.path} holds the work on another input. Give the same "
+                    "lines to resume it, or choose another --db."
+                )
+            self._lines = []
+        elif self._reader.has_ended:
+            if not campaign.state.input_has_ended:
+                campaign.end_input()
+            return False
+        elif campaign.wants_lines and (
+            lines := self._reader.take(_PAIR_LINES if campaign.job.lpb else _NUMBER_LINES)
+        ):
+            campaign.add_lines(lines, _digest(lines))
+        else:
+            return False
+        self._read += 1
+        return True
+
+
+def answers_of(
+    campaign: EcmCampaign, chunk: Chunk, first: int = 0, unfinished: bool = True
+) -> Iterator[Answer | SmoothPair]:
+    """Unless the unfinished are wanted, they end at the first of those."""
+    for i, label in enumerate(chunk.labels[first:], first):
+        if campaign.job.lpb:
+            yield SmoothPair(label, (chunk.parts[2 * i].primes, chunk.parts[2 * i + 1].primes))
+            continue
+        primes, left = campaign.hunt.composites.expand(chunk.parts[i])
+        if not left:
+            yield Answer(label, primes)
+        elif unfinished or not any(composite.is_open for composite in left):
+            least = min((composite.effort for composite in left), key=lambda effort: effort.level)
+            composites = [composite.n for composite in left]
+            yield Answer(label, primes, composites, round(least.level, 2), least.curves)
+        else:
+            return
+
+
+def _digest(lines: list[str]) -> bytes:
+    return sha256("\n".join(lines).encode()).digest()
