@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 
 import nanobind
 
-from rhomill.rho.bench import logic_source
+from rhomill.kernels.ecm.source import CARRIES, kernel_source
 from rhomill.kernels.rho.source import bitsliced_source
 from rhomill.kernels.target import AVX2
+from rhomill.rho.bench import logic_source
 from rhomill.rho.run import load_plan
 
 
@@ -23,8 +24,12 @@ def tidy(path: Path, *flags: str) -> None:
 
 includes = [f"-isystem{path}" for path in (nanobind.include_dir(), sysconfig.get_path("include"))]
 tidy(Path("kernels/native.cpp"), "-Ikernels", *includes)
+for name, limbs in (("ifma", 4), ("avx2", 12), ("plain", 3)):
+    sizes = f"-DLIMBS={limbs}", f'-DLIMB_HEADER="ecm/limbs/{name}.h"'
+    tidy(Path("kernels/ecm/cpu.cpp"), "-Ikernels", "-mavx512f", "-mavx512ifma", *sizes)
 walk = load_plan("koblitz-23-a0").walk()
 with TemporaryDirectory() as folder:
-    for source in (bitsliced_source(walk, AVX2).text, logic_source(AVX2)):
+    rho = bitsliced_source(walk, AVX2).text, logic_source(AVX2)
+    for source in (*rho, kernel_source(CARRIES, 4, AVX2)):
         (kernel := Path(folder, "kernel.cpp")).write_text(source, encoding="utf-8")
         tidy(kernel, "-mavx2")

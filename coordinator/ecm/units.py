@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from secrets import choice
 
+from gmpy2 import mpz
 from msgspec import msgpack, structs
 
 from rhomill.coordinator.database import Database
@@ -97,7 +98,9 @@ class Units:
 
     def recall(self, worker: int) -> list[int]:
         """The units that it holds and should drop."""
-        query = "UPDATE ecm_units SET worker = NULL WHERE worker = ? AND state != 'open' RETURNING id"
+        query = (
+            "UPDATE ecm_units SET worker = NULL WHERE worker = ? AND state != 'open' RETURNING id"
+        )
         return [unit for (unit,) in self._database.rows(query, worker)]
 
     def cancel(self, unit: UnitRow) -> None:
@@ -142,6 +145,11 @@ class Units:
     def record(self, found: Found) -> None:
         query = "INSERT OR IGNORE INTO ecm_finds VALUES (?, ?, ?, ?)"
         self._database.execute(query, structs.astuple(found))
+
+    def stage_of(self, factor: int) -> int:
+        """The stage that first found it. Trial division counts as the first."""
+        finds = self._database.execute("SELECT stage, divisor FROM ecm_finds ORDER BY rowid")
+        return next((stage for stage, divisor in finds if mpz(divisor) % factor == 0), 1)
 
 
 def _share(progress: Progress, lanes: range, count: int) -> Progress:

@@ -8,7 +8,9 @@ from msgspec import Meta, Struct
 
 from rhomill.host.ecm.bounds import MAX_B1, MAX_B2
 from rhomill.host.ecm.effort import MAX_LEVEL
+from rhomill.host.ecm.expressions import evaluate
 from rhomill.host.ecm.family import Family
+from rhomill.host.ecm.peeling import decimal
 from rhomill.host.errors import BadInputError
 
 Level = Annotated[float, Meta(ge=5, le=MAX_LEVEL)]
@@ -38,6 +40,9 @@ class EcmJob(Struct, frozen=True, forbid_unknown_fields=True, tag_field="attack"
             raise BadInputError(f"level t{self.to:g} is not above t{self.done:g}, which is done.")
         if self.lpb and (self.numbers or self.b1 or self.done):
             raise BadInputError("--lpb reads pairs from a stream, and only --to bounds its effort.")
+
+    def values(self) -> list[int]:
+        return [evaluate(n if isinstance(n, str) else decimal(n)) for n in self.numbers]
 
     @property
     def goal(self) -> float:

@@ -75,7 +75,7 @@ class Montgomery:
         return divide(*self.multiply(x, multiplier(low, high)), self.n)
 
     def stage2(self, x: int, low: int, high: int) -> int:
-        """The gcd with N of one term for each prime q in (low, high], which p divides if q·P = 0."""
+        """A gcd with N of a term for each prime q in (low, high], which p divides if q·P = 0."""
         step = max(2, int((high - low) ** 0.5))
         babies = [self.multiply(x, j) for j in range(step)]
         product, index, giant = mpz(1), 0, babies[0]

@@ -1,7 +1,7 @@
 """GMP-ECM's save files: one line for each curve's point after stage 1."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 from gmpy2 import mpz
@@ -61,6 +61,14 @@ def read_residue(line: str) -> Residue:
             raise BadInputError("its checksum is wrong, so the line is damaged.")
     elif not line.rstrip().endswith(";"):
         raise BadInputError("it is cut short.")
+    # GMP-ECM 7 leaves PARAM out when it chose the param itself, and sums the line as param 0.
+    # Its random sigmas have 32 bits for param 1, and 64 for param 0.
+    if (
+        "PARAM" not in fields
+        and fields.get("PROGRAM", "").startswith("GMP-ECM 7")
+        and sigma < 2**32
+    ):
+        return replace(residue, family=Family.PARAM_1)
     return residue
 
 

@@ -13,4 +13,5 @@
 #include "ecm/euclid.h"
 #include "ecm/curves.h"
 #include "ecm/machine.h"
+#include "ecm/multiply_rate.h"
 // clang-format on

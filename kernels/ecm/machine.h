@@ -50,7 +50,8 @@ INLINED void put_point(Slots slots, u32 slot, const Montgomery *p) {
   put(slots, slot + 1, p->z);
 }
 
-// The host's numbers are `words` 64-bit words each, and a lane's come `stride` words after the last.
+// The host's numbers are `words` 64-bit words each, and a lane's come `stride` words after the
+// last.
 STAGE Residue read_number(GLOBAL const u64 *number, u32 words, u32 stride) {
   Residue r;
   ROLLED for (u32 lane = 0; lane < CURVES; lane++, number += stride) {

@@ -93,6 +93,17 @@ def fermat_test(bits: int) -> Program:
     return asm.finish()
 
 
+@_kept
+def products_alone(count: int) -> Program:
+    """For a benchmark: independent chains, so that none waits for its last product."""
+    asm = Assembler()
+    factor, *chains = (asm.residue(_MONTGOMERY_X) for _ in range(5))
+    for chain in chains * (count // len(chains)):
+        asm.emit(Op.MULTIPLY, chain.slot, chain.slot, factor.slot)
+    asm.output(chains[0])
+    return asm.finish()
+
+
 def _edwards_input(asm: Assembler) -> Projective:
     u, one = asm.residue(_MONTGOMERY_X), asm.constant(1)
     return asm.residue(_EDWARDS_X) * (u + one), u - one, u + one

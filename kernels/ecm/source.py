@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rhomill.host.ecm.rows import KERNEL_BITS
 from rhomill.kernels.target import Target, header
 
+MULTIPLY_RING = 12  # as in multiply_rate.h
 _LEAST_BITS = 64  # a curve's parameter must fit
 
 
@@ -39,5 +40,6 @@ CARRIES = Arithmetic("carries", curves=1, limb_bits=32, spare_bits=0, limb_bytes
 def kernel_source(arithmetic: Arithmetic, limbs: int, target: Target) -> str:
     """For a GPU. On the CPU, cpu.cpp includes the same parts when rhomill is installed."""
     reduction = "lazy" if arithmetic.spare_bits else "exact"
-    parts = (f"limbs/{arithmetic.name}", "residue", reduction, "euclid", "curves", "machine")
+    numbers = f"limbs/{arithmetic.name}", "residue", reduction, "euclid"
+    parts = *numbers, "curves", "machine", "multiply_rate"
     return target.source(*(header(f"ecm/{part}.h") for part in parts), LIMBS=limbs)

@@ -102,7 +102,7 @@ def _pairs(chosen: NDArray[np.bool_], giants: range, babies: range) -> NDArray[n
     giant, baby = np.divmod(np.flatnonzero(chosen).astype(np.uint32), len(babies))
     halves = giants.start + 2 * giant | (babies.start + 2 * baby) << 14
     halves = np.append(halves, halves[: len(halves) % 2]).astype(np.uint64)
-    return encode(Op.PAIRS) | halves[0::2] << 8 | halves[1::2] << 36
+    return np.asarray(encode(Op.PAIRS) | halves[0::2] << 8 | halves[1::2] << 36)
 
 
 def _copy(asm: Assembler, target: int, source: int, count: int) -> None:

@@ -7,6 +7,7 @@ from time import perf_counter
 
 from msgspec import Struct
 
+from rhomill.output import amount
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 
 
@@ -23,6 +24,20 @@ class Measurement(Struct, frozen=True):
     b1: int | None = None
     b2: int | None = None
     gmp_ecm: float | None = None  # its rate on one core
+
+    def text(self, description: str) -> str:
+        sizes = {"{} bits": self.bits, "B1 = {}": self.b1, "B2 = {}": self.b2}
+        name = ", ".join([self.kernel, *(form.format(n) for form, n in sizes.items() if n)])
+        line = (
+            f"{name} on {self.device} ({description}): {amount(self.rate)} {self.unit} "
+            f"({amount(self.lowest)} to {amount(self.highest)}), "
+            f"{self.rate / self.ceiling:.0%} of a ceiling of {amount(self.ceiling)}"
+        )
+        if self.gmp_ecm:
+            line += (
+                f"; {self.rate / self.gmp_ecm:.1f}× GMP-ECM's {amount(self.gmp_ecm)} on one core"
+            )
+        return line
 
 
 def measurement(

@@ -19,10 +19,10 @@ from rhomill.kernels.rho.source import bitsliced_source
 from rhomill.workers.devices.choice import Choice
 from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for
 from rhomill.workers.devices.cpu import CpuDevice
+from rhomill.workers.engine import SelfTestError
 from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.engine import engine_for
 from rhomill.workers.rho.lanes import ReferenceLanes
-from rhomill.workers.engine import SelfTestError
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
 from tests.commands import missing, require_device

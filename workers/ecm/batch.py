@@ -23,20 +23,19 @@ class Find(NamedTuple):
 class Batch:
     def __init__(self, mill: Mill, n: int, family: Family, parameters: Sequence[int]) -> None:
         self.mill, self.n, self.family, self.parameters = mill, n, family, parameters
-        # A resumed sigma may be as large as N, or larger.
-        reduced = parameters if isinstance(parameters, range) else [p % n for p in parameters]
-        self.curves = Curves.of(family, [n], parameters if family is Family.EDWARDS else reduced)
+        fits = isinstance(parameters, range) and parameters.stop < 1 << 64
+        self.curves = Curves.of(family, [n], parameters if fits else [p % n for p in parameters])
         self.b1 = self.b2 = self.finished = 0  # as in `Progress`; B1 is 0 before the start
         self.finds: dict[int, Find] = {}
         self.void: set[int] = set()
 
     @classmethod
-    def resumed(cls, mill: Mill, residues: Sequence[Residue]) -> "Batch":
-        """They share N, a family and B1."""
+    def resumed(cls, mill: Mill, n: int, residues: Sequence[Residue]) -> "Batch":
+        """They share a family and B1, and n divides their N."""
         first = residues[0]
-        batch = cls(mill, first.n, first.family, [residue.parameter for residue in residues])
+        batch = cls(mill, n, first.family, [residue.parameter for residue in residues])
         points = np.zeros_like(batch.curves.points)
-        points[:, 0] = pack([residue.x % first.n for residue in residues], points.shape[-1])
+        points[:, 0] = pack([residue.x % n for residue in residues], points.shape[-1])
         batch.curves, batch.b1 = batch.curves.at(points), first.b1
         return batch
 

@@ -63,11 +63,11 @@ class KernelMachine:
         self._workspace, self._device = workspace, (device := workspace.device)
         self._curves, self._slot_bytes = arithmetic.curves, limbs * arithmetic.limb_bytes
         if isinstance(device, CpuDevice) and arithmetic is not CARRIES:
-            self._kernel = device.load_installed(f"ecm_{arithmetic.name}_{limbs}")
+            self.kernel = device.load_installed(f"ecm_{arithmetic.name}_{limbs}")
         else:
-            self._kernel = device.load(kernel_source(arithmetic, limbs, device.target))
-        self._threads = workspace.threads
-        room = device.memory // self._threads
+            self.kernel = device.load(kernel_source(arithmetic, limbs, device.target))
+        self.threads = workspace.threads
+        room = device.memory // self.threads
         room = room if device.target.in_order else min(room, _CPU_TABLE_BYTES)
         self.slots = max(1, min(MAX_SLOTS // 2, room // self._slot_bytes) - _SPARE_SLOTS)
         self._launch_cost = _FIRST_LAUNCH  # the products that a thread does in LAUNCH_SECONDS
@@ -76,7 +76,7 @@ class KernelMachine:
         device, workspace = self._device, self._workspace
         count, columns, words = inputs.shape
         groups = -(-count // self._curves)
-        threads = min(groups, self._threads)
+        threads = min(groups, self.threads)
         padding = np.broadcast_to(inputs[-1], (-count % self._curves, columns, words))
         outputs = np.empty((groups * self._curves, program.outputs, words), np.uint64)
         size = (threads + -threads % device.target.group) * program.slots * self._slot_bytes
@@ -91,12 +91,12 @@ class KernelMachine:
             turns = max(1, self._launch_cost // MARK_COST // marks) if mark == 0 else 1
             last = min(groups, first + turns * threads)
             arguments = (
-                *(code, *np.uint32(program.marks[[mark, end]]), memory, np.uint32(program.slots)),
+                *(code, *map(np.uint32, program.marks[[mark, end]]), memory, np.uint32(program.slots)),
                 *(given, np.uint32(columns), made, np.uint32(program.outputs)),
-                *np.uint32([words, first, last, threads]),
+                *map(np.uint32, (words, first, last, threads)),
             )
             started = perf_counter()
-            device.launch(self._kernel, "run", threads, *arguments, fast_memory=False)
+            device.launch(self.kernel, "run", threads, *arguments, fast_memory=False)
             device.read(made, outputs[:0])
             cost = (end - mark) * MARK_COST * -(-(last - first) // threads)
             workspace.busy_seconds += (seconds := perf_counter() - started)
@@ -109,7 +109,7 @@ class KernelMachine:
     def _pace(self, cost: int, seconds: float, threads: int) -> None:
         """A few threads run faster than all would, so only a full launch may lengthen the next."""
         fitting = int(cost * LAUNCH_SECONDS / seconds)
-        if threads < self._threads and self._device.target.in_order:
+        if threads < self.threads and self._device.target.in_order:
             fitting //= _GPU_OCCUPANCY
         if cost >= self._launch_cost // 4:
             self._launch_cost = min(fitting, 16 * self._launch_cost)

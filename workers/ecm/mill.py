@@ -73,7 +73,9 @@ class Mill(Protocol):
 
     def stage2(self, curves: Curves, low: int, high: int) -> Steps[Finds]: ...
 
-    def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Finds]:
+    def whole_curve(
+        self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int
+    ) -> Steps[Finds]:
         """Both stages of one Edwards curve, on many numbers."""
 
     def look_prime(self, moduli: Rows, bits: int) -> Steps[NDArray[np.bool_]]:
@@ -132,7 +134,9 @@ class KernelMill:
         program = programs.stage2(curves.family, low, high, machine.slots)
         return _finds(curves.rows, (yield from machine.run(program, curves.rows)))
 
-    def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Finds]:
+    def whole_curve(
+        self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int
+    ) -> Steps[Finds]:
         machine, inputs = self.machine(bits), moduli[:, None]
         program = programs.whole_curve(parameter, b1, b2, machine.slots // 2)
         return _finds(inputs, (yield from machine.run(program, inputs)))

@@ -79,7 +79,7 @@ class Pool:
 
 
 def by_size(mill: Mill, pieces: Iterable[Piece]) -> dict[int, list[Piece]]:
-    by_bits, groups = defaultdict(list), defaultdict(list)
+    by_bits, groups = defaultdict[int, list[Piece]](list), defaultdict[int, list[Piece]](list)
     for piece in pieces:
         by_bits[piece[1].bit_length()].append(piece)
     for bits, group in by_bits.items():

@@ -48,7 +48,9 @@ class ReferenceMill:
 
         return (yield from _each_lane(curves, search))[1]
 
-    def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Finds]:
+    def whole_curve(
+        self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int
+    ) -> Steps[Finds]:
         curves = Curves.of(Family.EDWARDS, unpack(moduli), [parameter] * len(moduli))
         curves, at_start = yield from self.start(curves)
         curves, in_stage1 = yield from self.stage1(curves, 1, b1)

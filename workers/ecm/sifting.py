@@ -95,7 +95,7 @@ class SmoothnessTest:
 
     def _sort(self, pieces: list[Piece]) -> Steps[list[Piece]]:
         """Keeps the small, fails the pairs of large primes, and returns the rest."""
-        large, lpb = [], self._lpb
+        large, lpb = list[Piece](), self._lpb
         for piece in pieces:
             (large if piece[1] >> lpb[piece[0] & 1] else self._small).append(piece)
         primes, composites = yield from sort_primes(self._mill, large)

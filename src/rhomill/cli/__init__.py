@@ -1,34 +1,12 @@
-"""The command line. Commands import what they need when they run, so that help is instant."""
+"""The command line's entry points."""
 
 import logging
 import os
 import signal
 import sys
 
-import typer
-
-from rhomill.cli import campaigns, factoring, hardware, results
 from rhomill.host.errors import Exit, RhomillError
 from rhomill.output import ConsoleHandler, print_error
-
-app = typer.Typer(
-    help="Elliptic-curve logarithms by Pollard rho, and factoring by ECM, on CPUs and GPUs.",
-    epilog="Exit status: 0 done, 1 failed, 2 bad input, 3 stopped and resumable.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.command(rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN)(factoring.factor)
-app.command(
-    rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN, add_help_option=False
-)(factoring.ecm)
-for panel, commands in {
-    "Campaigns": (campaigns.rho, campaigns.serve, campaigns.work, campaigns.jobs),
-    "Results": (results.status, results.verify, results.export),
-    "Hardware": (hardware.devices, hardware.selftest, hardware.bench, hardware.prebuild),
-}.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
 
 
 def main() -> None:
@@ -41,7 +19,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(Exit.STOPPED))
     try:
-        app()
+        _dispatch(sys.argv[1:])
     except (RhomillError, OSError) as error:
         print_error(error)
         sys.exit(error.status if isinstance(error, RhomillError) else Exit.FAILED)
@@ -50,3 +28,20 @@ def main() -> None:
 def ecm_main() -> None:
     sys.argv.insert(1, "ecm")
     main()
+
+
+def _dispatch(words: list[str]) -> None:
+    """Typer takes longer to load than a single curve or a small number takes to answer."""
+    if words[:1] == ["ecm"]:
+        from rhomill.ecm.compatible.command import run
+
+        sys.exit(run(words[1:]))
+    if words[:1] == ["factor"]:
+        from rhomill.ecm.answers import answer_at_once, show
+
+        if answers := answer_at_once([word for word in words[1:] if word != "--json"]):
+            show("--json" in words, answers)
+            return
+    from rhomill.cli.app import app
+
+    app()

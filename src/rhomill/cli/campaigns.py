@@ -51,6 +51,7 @@ def serve(
     json: options.Json = False,
 ) -> None:
     """Run the coordinator alone, and print the command that joins it."""
+    from rhomill.ecm.answers import show
     from rhomill.ecm.run import Factoring
     from rhomill.host.ecm.job import EcmJob
     from rhomill.host.jobs import load_job
@@ -65,8 +66,7 @@ def serve(
             return
         with naming(job):
             work = Factoring.of(loaded, name=name)
-        show = partial(factoring.show, json)
-        factoring.conclude(work.run(db or Path(f"{name}.db"), seed, show, launch))
+        factoring.conclude(work.run(db or Path(f"{name}.db"), seed, partial(show, json), launch))
 
 
 def work(

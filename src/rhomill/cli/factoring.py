@@ -1,7 +1,6 @@
 """The commands that factor."""
 
 import logging
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,6 @@ from rhomill.host.errors import BadInputError, Exit
 
 if TYPE_CHECKING:
     from rhomill.coordinator.ecm.status import EcmStatus
-    from rhomill.ecm.answers import Answer, SmoothPair
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +22,9 @@ PASS_UNKNOWN = {"ignore_unknown_options": True}
 def factor(
     numbers: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[N]...", help="Such as 2^257-1. With none, one on each input line."),
+        typer.Argument(
+            metavar="[N]...", help="Such as 2^257-1. With none, one on each input line."
+        ),
     ] = None,
     source: Annotated[
         Path | None, typer.Option("--input", metavar="FILE", help="In place of standard input.")
@@ -39,7 +39,7 @@ def factor(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="Read `a b cofactor0 cofactor1`; keep pairs whose primes have A and B bits at most.",
+            help="Read `a b cofactor0 cofactor1`; keep those with primes below 2^A and 2^B.",
         ),
     ] = None,
     device: options.Devices = None,
@@ -55,8 +55,11 @@ def factor(
     json: options.Json = False,
 ) -> None:
     """Factor integers completely. Run it again to resume."""
-    from rhomill.ecm.answers import answer_at_once
-    from rhomill.host.ecm.expressions import evaluate
+    from rhomill.ecm.answers import show
+    from rhomill.ecm.run import Factoring
+    from rhomill.host.ecm.job import EcmJob, read_level, read_lpb
+    from rhomill.launch import Launch, stop_requests
+    from rhomill.workers.devices.choice import choose
 
     for word in numbers or []:
         if word.startswith("--") or (word.startswith("-") and word[1:].isalpha()):
@@ -65,16 +68,6 @@ def factor(
             raise BadInputError(f"{word} is not a number. To read a file, use --input.")
     if numbers and source:
         raise BadInputError("give numbers or --input, and not both.")
-    is_plain = numbers and not (done or to or lpb or device or db)
-    if is_plain and (answers := answer_at_once([*map(evaluate, numbers or [])])):
-        show(json, [*answers])
-        return
-
-    from rhomill.ecm.run import Factoring
-    from rhomill.host.ecm.job import EcmJob, read_level, read_lpb
-    from rhomill.launch import Launch, stop_requests
-    from rhomill.workers.devices.choice import choose
-
     job = EcmJob(tuple(numbers or ()), done=read_level(done), to=read_level(to), lpb=read_lpb(lpb))
     # Looking for GPUs takes longer than most numbers do, so `auto` starts on the CPU.
     named = choose(device or ["cpu"], threads, bundle)
@@ -97,12 +90,6 @@ def ecm(arguments: Annotated[list[str] | None, typer.Argument(metavar="B1 [B2]")
     from rhomill.ecm.compatible.command import run
 
     raise typer.Exit(run(arguments or []))
-
-
-def show(json: bool, answers: "list[Answer | SmoothPair]") -> None:
-    if answers:
-        print("\n".join(answer.text(json) for answer in answers))
-        sys.stdout.flush()
 
 
 def conclude(status: "EcmStatus") -> None:

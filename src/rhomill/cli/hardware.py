@@ -1,16 +1,23 @@
 """The commands about this machine's devices, and kernels for them."""
 
+from collections.abc import Callable
+from functools import partial
 from math import isinf
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rhomill.cli import options
 from rhomill.host.errors import BadInputError, Exit, RhomillError
-from rhomill.output import amount, print_rows, to_json
+from rhomill.output import print_rows, to_json
 
-_KERNELS = ("rho-bitsliced",)
+if TYPE_CHECKING:
+    from rhomill.sampling import Measurement
+    from rhomill.workers.devices.device import Device
+
+_KERNELS = ("rho-bitsliced", "mulmod", "ecm-stage1", "ecm-stage2")
+_BENCH_BITS, _BENCH_B1 = 192, 8192
 _BENCH_JOB = "ECC2K-130"
 _SELFTEST_JOBS = ("ECC2K-130", "koblitz-43-a1")  # with and without an optimal normal basis
 
@@ -37,7 +44,7 @@ def devices(json: options.Json = False) -> None:
 
 def selftest(
     job: Annotated[
-        str | None, typer.Argument(metavar="[JOB]", help="By default, one for each kind of field.")
+        str | None, typer.Argument(metavar="[JOB]", help="By default, a small one of each kind.")
     ] = None,
     device: options.Devices = None,
     threads: options.Threads = None,
@@ -45,17 +52,18 @@ def selftest(
     json: options.Json = False,
 ) -> None:
     """Run the test that a worker must pass before it takes work."""
-    from rhomill.rho.run import load_plan
+    from rhomill.kernel_sets import ecm_kernels, kernels_of
     from rhomill.workers.devices.choice import choose
-    from rhomill.workers.rho.engine import engine_for
 
-    walks = {name: load_plan(name).walk() for name in ([job] if job else _SELFTEST_JOBS)}
+    sets = {name: kernels_of(name) for name in ([job] if job else _SELFTEST_JOBS)}
+    if not job:
+        sets[f"ecm-{_BENCH_BITS}"] = ecm_kernels(range(_BENCH_BITS, _BENCH_BITS + 1))
     results = []
     for choice in choose(device or [], threads, bundle):
-        for name, walk in walks.items():
+        for name, kernels in sets.items():
             try:
                 with choice.opened() as opened:
-                    engine_for(walk, opened)
+                    kernels.test(opened)
                 cause = None
             except RhomillError as error:
                 cause = str(error)
@@ -71,42 +79,56 @@ def selftest(
 
 def bench(
     kernel: Annotated[str, typer.Option(metavar="NAME", help=", ".join(_KERNELS))] = _KERNELS[0],
+    bits: Annotated[
+        int | None, typer.Option(metavar="N", min=64, max=1024, help="For ECM. By default, 192.")
+    ] = None,
+    b1: Annotated[
+        int | None, typer.Option(metavar="N", min=100, max=10**8, help="By default, 8192.")
+    ] = None,
     device: options.Devices = None,
     threads: options.Threads = None,
     time_limit: options.TimeLimit = 5,
     bundle: options.Bundle = None,
     json: options.Json = False,
 ) -> None:
-    """Measure each device on ECC2K-130, beside its ceiling."""
+    """Measure a kernel on each device, beside its ceiling."""
     from msgspec import structs
 
-    from rhomill.rho.bench import bench_rho
-    from rhomill.rho.run import load_plan
     from rhomill.workers.devices.choice import REFERENCE, choose
 
     if kernel.lower() not in _KERNELS:
         raise BadInputError(f"unknown kernel {kernel}. Use {', '.join(_KERNELS)}.")
     if not time_limit or isinf(time_limit):
         raise BadInputError("a benchmark needs a finite --time-limit.")
-    walk, results = load_plan(_BENCH_JOB).walk(), []
+    measure, results = _benchmark(kernel.lower(), bits, b1, time_limit), []
     for choice in choose(device or [], threads, bundle):
         if choice.name == REFERENCE:
             raise BadInputError("the reference has no kernel to measure.")
         try:
             with choice.opened() as opened:
                 assert opened
-                results.append(result := bench_rho(walk, opened, time_limit))
+                results.append(result := measure(opened))
         except RhomillError as error:
             raise RhomillError(f"{choice.name}: {error}") from error
         if not json:
-            print(
-                f"{result.kernel} on {opened.name} ({opened.description}): "
-                f"{amount(result.rate)} {result.unit} "
-                f"({amount(result.lowest)} to {amount(result.highest)}), "
-                f"{result.rate / result.ceiling:.0%} of a ceiling of {amount(result.ceiling)}"
-            )
+            print(result.text(opened.description))
     if json:
         print(to_json({"results": [structs.asdict(result) for result in results]}))
+
+
+def _benchmark(
+    kernel: str, bits: int | None, b1: int | None, seconds: float
+) -> Callable[["Device"], "Measurement"]:
+    from rhomill.ecm.bench import bench_ecm
+    from rhomill.rho.bench import bench_rho
+    from rhomill.rho.run import load_plan
+
+    if kernel != "rho-bitsliced":
+        sizes = bits or _BENCH_BITS, b1 or _BENCH_B1
+        return lambda device: bench_ecm(kernel, device, *sizes, seconds)
+    if bits or b1:
+        raise BadInputError("--bits and --b1 size the ECM kernels. Choose one with --kernel.")
+    return partial(bench_rho, load_plan(_BENCH_JOB).walk(), seconds=seconds)
 
 
 def prebuild(
@@ -119,13 +141,11 @@ def prebuild(
     json: options.Json = False,
 ) -> None:
     """Compile a job's kernels into a bundle, for machines that have no compiler."""
-    from rhomill.rho.bench import logic_source
-    from rhomill.kernels.rho.source import bitsliced_source
-    from rhomill.rho.run import load_plan
+    from rhomill.kernel_sets import kernels_of
     from rhomill.workers.devices.cache import add_to_bundle
     from rhomill.workers.devices.compilers import compiler_for
 
-    walk, compilers = load_plan(job).walk(), [compiler_for(name.lower()) for name in arch]
+    kernels, compilers = kernels_of(job), [compiler_for(name.lower()) for name in arch]
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -133,6 +153,6 @@ def prebuild(
     paths = [
         str(add_to_bundle(compiler, source, out))
         for compiler in compilers
-        for source in (bitsliced_source(walk, compiler.target).text, logic_source(compiler.target))
+        for source in kernels.sources(compiler.target)
     ]
     print(to_json({"files": paths}) if json else "\n".join(paths))

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rhomill.host.ecm.expressions import evaluate
 from rhomill.host.ecm.peeling import decimal, peel
+from rhomill.host.errors import BadInputError
 from rhomill.output import to_json
 
 
@@ -38,9 +40,17 @@ class SmoothPair:
         return " ".join([self.label, *(",".join(primes) or "1" for primes in self.sides)])
 
 
-def answer_at_once(numbers: Sequence[int]) -> list[Answer] | None:
-    """If none of them needs a curve."""
-    answers = []
+def show(json: bool, answers: Sequence[Answer | SmoothPair]) -> None:
+    if answers:
+        print("\n".join(answer.text(json) for answer in answers), flush=True)
+
+
+def answer_at_once(words: Sequence[str]) -> list[Answer] | None:
+    """If all are numbers, and none needs a curve."""
+    try:
+        numbers, answers = [*map(evaluate, words)], []
+    except BadInputError:
+        return None
     for n in numbers:
         primes, composites = peel(abs(n) or 1)
         if composites:

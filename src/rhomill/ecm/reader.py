@@ -18,7 +18,7 @@ _QUIET_SECONDS = 0.05  # after which a few lines are taken without waiting for m
 def open_text(path: Path | None) -> TextIO:
     """Standard input, if there is no path. A byte that is not UTF-8 spoils only its own line."""
     try:
-        return open(path or 0, encoding="utf-8-sig", errors="replace", closefd=bool(path))  # noqa: PTH123
+        return open(path or 0, encoding="utf-8-sig", errors="replace", closefd=bool(path))
     except OSError as error:
         raise BadInputError(f"{path or 'standard input'}: {error.strerror}.") from error
 

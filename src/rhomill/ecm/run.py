@@ -19,7 +19,6 @@ from rhomill.coordinator.ecm.status import EcmStatus, ecm_status
 from rhomill.ecm.display import live_rows
 from rhomill.ecm.reader import Reader, bounded_lines, open_text
 from rhomill.ecm.stream import Show, Stream
-from rhomill.host.ecm.expressions import evaluate
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.lines import without_comment
 from rhomill.host.ecm.peeling import decimal
@@ -46,8 +45,7 @@ class Factoring:
     def of(cls, job: EcmJob, source: Path | None = None, name: str = "") -> "Factoring":
         """A stream is named after its first entry, so that the same command resumes it."""
         if job.numbers:
-            texts = (n if isinstance(n, str) else decimal(n) for n in job.numbers)
-            numbers = tuple(decimal(evaluate(text)) for text in texts)
+            numbers = tuple(map(decimal, job.values()))
             job = structs.replace(job, numbers=numbers)
             return cls(job, name or _name(job, ""), numbers)
         lines, opening = bounded_lines(open_text(source)), []

@@ -1,0 +1,24 @@
+"""The commands. They import what they need when they run, so that help is instant."""
+
+import typer
+
+from rhomill.cli import campaigns, factoring, hardware, results
+
+app = typer.Typer(
+    help="Elliptic-curve logarithms by Pollard rho, and factoring by ECM, on CPUs and GPUs.",
+    epilog="Exit status: 0 done, 1 failed, 2 bad input, 3 stopped and resumable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command(rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN)(factoring.factor)
+app.command(
+    rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN, add_help_option=False
+)(factoring.ecm)
+for panel, commands in {
+    "Campaigns": (campaigns.rho, campaigns.serve, campaigns.work, campaigns.jobs),
+    "Results": (results.status, results.verify, results.export),
+    "Hardware": (hardware.devices, hardware.selftest, hardware.bench, hardware.prebuild),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)

@@ -1,0 +1,1 @@
+"""`rhomill ecm`: the flags, output and exit status of GMP-ECM."""

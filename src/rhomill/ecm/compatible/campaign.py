@@ -1,0 +1,42 @@
+"""`rhomill ecm --db`: the same curves as a campaign, on any devices, with the same report."""
+
+from collections.abc import Sequence
+
+from gmpy2 import mpz
+
+from rhomill.coordinator.database import read_database
+from rhomill.coordinator.ecm.units import Units
+from rhomill.ecm.answers import Answer
+from rhomill.ecm.compatible.flags import Flags
+from rhomill.ecm.compatible.report import NOTHING, Report
+from rhomill.ecm.run import Factoring
+from rhomill.host.ecm.job import EcmJob
+from rhomill.host.ecm.peeling import decimal
+from rhomill.host.errors import RhomillError
+from rhomill.launch import Launch, stop_requests
+from rhomill.workers.devices.choice import Choice
+
+_CHECKPOINT_SECONDS = 60
+
+
+def run_campaign(flags: Flags, reports: Sequence[Report], devices: Sequence[Choice]) -> int:
+    assert flags.db
+    numbers, answers = tuple(decimal(report.n) for report in reports), list[object]()
+    job = EcmJob(numbers, flags.family, flags.b1, flags.b2, flags.count or 1, flags.one)
+    with stop_requests(None) as should_stop:
+        launch = Launch(should_stop, checkpoint_seconds=_CHECKPOINT_SECONDS)
+        status = Factoring.of(job).run(
+            flags.db, flags.seed, answers.extend, launch, lambda: devices
+        )
+    code = NOTHING
+    with read_database(flags.db) as database:
+        for report, answer in zip(reports, answers, strict=False):
+            assert isinstance(answer, Answer)
+            report.introduce()
+            report.say(f"Using B1={flags.b1}, B2={flags.b2} ({job.curves} curves)")
+            for factor in [*answer.primes, *answer.composites][:-1]:
+                report.found(Units(database).stage_of(mpz(factor)), mpz(factor))
+            code = report.close() or code
+    if status.state != "finished":
+        raise RhomillError("stopped. Run the same command to resume.")
+    return code
