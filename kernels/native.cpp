@@ -8,6 +8,7 @@
 
 #include <string>
 
+#include "ecm/quotient.h"
 #include "rho/packed_walk.h"
 
 namespace nb = nanobind;
@@ -17,6 +18,7 @@ namespace {
 
 using Walkers = nb::ndarray<u64, nb::shape<-1, sizeof(Walker) / sizeof(u64)>, nb::c_contig>;
 using Words = nb::ndarray<u64, nb::ndim<1>, nb::c_contig>;
+using Rows = nb::ndarray<std::uint64_t, nb::ndim<2>, nb::c_contig>;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 Walker *records(const Walkers &walkers) { return reinterpret_cast<Walker *>(walkers.data()); }
@@ -53,11 +55,22 @@ std::vector<std::string> cpu_features() {
   return features;
 }
 
+void divide_rows(const Rows &numbers, const Rows &divisors) {
+  const std::size_t words = numbers.shape(1);
+  if (divisors.shape(0) != numbers.shape(0) || divisors.shape(1) != words) {
+    throw nb::value_error("one divisor of the same width is needed for each number");
+  }
+  for (std::size_t at = 0; at < numbers.size(); at += words) {
+    divide_exactly(numbers.data() + at, divisors.data() + at, words);
+  }
+}
+
 }  // namespace
 
 NB_MODULE(native, module) {
   const auto in_place = nb::arg().noconvert();
   module.def("cpu_features", cpu_features);
+  module.def("divide_exactly", divide_rows, in_place, in_place);
   nb::class_<LinearMap>(module, "LinearMap")
       .def(nb::init<const std::vector<Element> &>())
       .def("apply", change_basis, in_place, Unlocked());

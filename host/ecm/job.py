@@ -15,7 +15,7 @@ from rhomill.host.errors import BadInputError
 
 Level = Annotated[float, Meta(ge=5, le=MAX_LEVEL)]
 MAX_LPB = 64
-Lpb = Annotated[int, Meta(ge=1, le=MAX_LPB)]
+Lpb = Annotated[int, Meta(ge=2, le=MAX_LPB)]
 
 
 class EcmJob(Struct, frozen=True, forbid_unknown_fields=True, tag_field="attack", tag="ecm"):
@@ -63,6 +63,6 @@ def read_lpb(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     found = re.fullmatch(r"([0-9]{1,3}),([0-9]{1,3})", "".join(text.split()))
-    if not found or not all(1 <= int(bits) <= MAX_LPB for bits in found.groups()):
-        raise BadInputError(f"--lpb {text}: give each side's bits, up to {MAX_LPB}, as in 31,32.")
+    if not found or not all(2 <= int(bits) <= MAX_LPB for bits in found.groups()):
+        raise BadInputError(f"--lpb {text}: give each side's bits, 2 to {MAX_LPB}, as in 31,32.")
     return int(found[1]), int(found[2])

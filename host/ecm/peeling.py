@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import cache
 from math import isqrt
 
-from gmpy2 import gcd, iroot, is_power, is_strong_bpsw_prp, mpz, next_prime, primorial, remove
+from gmpy2 import gcd, iroot, is_power, is_probab_prime, mpz, next_prime, primorial, remove
 
 TRIAL_BOUND = 1 << 16
 
 
 def is_prime(n: int) -> bool:
-    """Baillie–PSW: exact below 2^64, with no known exception above."""
-    return n > 1 and bool(is_strong_bpsw_prp(n))
+    """GMP's Baillie–PSW test: exact below 2^64, with no known exception above."""
+    return n > 1 and is_probab_prime(n, 24) > 0
 
 
 def digits(n: int) -> int:

@@ -1,6 +1,8 @@
 """Numbers as devices and checkpoints hold them: rows of 64-bit words, lowest first."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import TypeAlias
 
 import numpy as np
@@ -26,4 +28,11 @@ def unpack(rows: Rows) -> list[int]:
 
 
 def differ_from(rows: Rows, word: int) -> NDArray[np.bool_]:
-    return np.asarray((rows[:, 0] != word) | rows[:, 1:].any(axis=1))
+    return np.asarray(reduce(or_, rows.T[1:], rows[:, 0] ^ word) != 0)
+
+
+def bit_lengths(rows: Rows) -> NDArray[np.intp]:
+    bits = np.zeros(len(rows), np.intp)
+    for i, half in enumerate(rows.view("<u4").T):
+        np.copyto(bits, np.frexp(half)[1] + 32 * i, where=half > 0)
+    return bits

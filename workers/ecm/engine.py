@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from time import monotonic
 
+import numpy as np
 from gmpy2 import lcm, mpz
 from msgspec import structs
 
@@ -30,7 +31,7 @@ from rhomill.workers.ecm.mill import Mill
 from rhomill.workers.ecm.p_minus_1 import p_minus_1
 from rhomill.workers.ecm.second_stage import SecondStage, outside_cores
 from rhomill.workers.ecm.selftest import open_mill
-from rhomill.workers.ecm.sifting import SmoothnessTest, split_all
+from rhomill.workers.ecm.sifting import SmoothnessTest, as_pieces, split_all
 from rhomill.workers.ecm.steps import Steps
 
 _WORK_SECONDS = 0.1
@@ -191,16 +192,16 @@ class EcmEngine:
         units = [unit for unit in self._sifts if unit.level == first.level]
         self._sifts = [unit for unit in self._sifts if unit.level != first.level]
         started, busy = monotonic(), self._mill.busy_seconds
-        numbers = [int(number) for unit in units for number in unit.numbers]
+        numbers = as_pieces([int(number) for unit in units for number in unit.numbers])
         task.due = started + len(numbers) / (self._number_rate or 1e12)
         pieces: dict[int, list[int]] = {}
-        undecided: set[int] = set()
+        undecided = np.zeros(0, bool)
         if first.lpb:
             test = SmoothnessTest(self._mill, numbers, first.lpb, first.level)
             pieces, undecided = (yield from test.run()), test.undecided
         else:
             assert first.level
-            for i, piece in (yield from split_all(self._mill, [*enumerate(numbers)], first.level)):
+            for i, piece in (yield from split_all(self._mill, numbers, first.level)):
                 pieces.setdefault(i, []).append(piece)
 
         seconds, busy = monotonic() - started, self._mill.busy_seconds - busy
@@ -208,7 +209,7 @@ class EcmEngine:
         for unit in units:
             count = len(unit.numbers)
             own = {i: [*map(str, pieces[start + i])] for i in range(count) if start + i in pieces}
-            dropped = len(undecided.intersection(range(start // 2, (start + count) // 2)))
+            dropped = int(undecided[start // 2 : (start + count) // 2].sum())
             share = count / len(numbers)
             self._results.append(Sifted(unit.id, own, dropped, seconds * share, busy * share))
             start += count

@@ -91,7 +91,12 @@ class KernelMachine:
             turns = max(1, self._launch_cost // MARK_COST // marks) if mark == 0 else 1
             last = min(groups, first + turns * threads)
             arguments = (
-                *(code, *map(np.uint32, program.marks[[mark, end]]), memory, np.uint32(program.slots)),
+                *(
+                    code,
+                    *map(np.uint32, program.marks[[mark, end]]),
+                    memory,
+                    np.uint32(program.slots),
+                ),
                 *(given, np.uint32(columns), made, np.uint32(program.outputs)),
                 *map(np.uint32, (words, first, last, threads)),
             )

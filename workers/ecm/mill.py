@@ -73,10 +73,8 @@ class Mill(Protocol):
 
     def stage2(self, curves: Curves, low: int, high: int) -> Steps[Finds]: ...
 
-    def whole_curve(
-        self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int
-    ) -> Steps[Finds]:
-        """Both stages of one Edwards curve, on many numbers."""
+    def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Rows]:
+        """Both stages of one Edwards curve on many numbers: a divisor of each, which may be 1."""
 
     def look_prime(self, moduli: Rows, bits: int) -> Steps[NDArray[np.bool_]]:
         """Fermat's test to base 3."""
@@ -134,12 +132,10 @@ class KernelMill:
         program = programs.stage2(curves.family, low, high, machine.slots)
         return _finds(curves.rows, (yield from machine.run(program, curves.rows)))
 
-    def whole_curve(
-        self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int
-    ) -> Steps[Finds]:
+    def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Rows]:
         machine, inputs = self.machine(bits), moduli[:, None]
         program = programs.whole_curve(parameter, b1, b2, machine.slots // 2)
-        return _finds(inputs, (yield from machine.run(program, inputs)))
+        return _divisors(moduli, (yield from machine.run(program, inputs))[:, 0])
 
     def look_prime(self, moduli: Rows, bits: int) -> Steps[NDArray[np.bool_]]:
         outputs = yield from self.machine(bits).run(programs.fermat_test(bits), moduli[:, None])
@@ -150,8 +146,12 @@ class KernelMill:
         return curves.at(outputs[:, 1:]), _finds(curves.rows, outputs)
 
 
+def _divisors(moduli: Rows, gcds: Rows) -> Rows:
+    """The kernel gives N as 0."""
+    return np.where(differ_from(gcds, 0)[:, None], gcds, moduli)
+
+
 def _finds(inputs: Rows, outputs: Rows) -> Finds:
     lanes = np.flatnonzero(differ_from(outputs[:, 0], 1))
-    divisors = outputs[lanes, 0]
-    divisors = np.where(divisors.any(axis=1, keepdims=True), divisors, inputs[lanes, 0])
+    divisors = _divisors(inputs[lanes, 0], outputs[lanes, 0])
     return dict(zip(lanes.tolist(), unpack(divisors), strict=True))

@@ -1,99 +1,93 @@
-"""Composites in the lanes of a mill, all on the same curve, grouped by the limbs that they need."""
+"""Many numbers in the lanes of a mill, all on the same curve. Nothing here loops over numbers."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import compress
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rhomill.host.ecm.bounds import Bounds
-from rhomill.host.ecm.rows import KERNEL_BITS, Rows, pack, unpack, words_for
+from rhomill.host.ecm.rows import Rows, bit_lengths, pack, unpack, words_for
+from rhomill.host.errors import RhomillError
+from rhomill.kernels.native import divide_exactly
 from rhomill.workers.ecm.mill import Mill
 from rhomill.workers.ecm.steps import Steps
 
-Piece: TypeAlias = tuple[int, int]  # the index of its owner, and an odd number above 1
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 
-_STRIKES = 3  # curves that find all of a piece at once, before it is set aside for lower bounds
-
-
-class _Shelf:
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
-        self.rows: Rows = np.empty((0, words_for(bits)), np.uint64)
-        self.owners, self.sizes, self.strikes = np.empty((3, 0), np.intp)
-
-    def add(self, pieces: list[Piece]) -> None:
-        owners, numbers = zip(*pieces, strict=True)
-        self.rows = np.concatenate([self.rows, pack(numbers, self.rows.shape[1])])
-        self.owners = np.append(self.owners, owners)
-        self.sizes = np.append(self.sizes, [number.bit_length() for number in numbers])
-        self.strikes = np.append(self.strikes, np.zeros(len(pieces), np.intp))
-
-    def remove(self, leaving: NDArray[np.bool_]) -> list[Piece]:
-        if not leaving.any():
-            return []
-        pieces = list(zip(self.owners[leaving].tolist(), unpack(self.rows[leaving]), strict=True))
-        staying = np.flatnonzero(~leaving)
-        self.rows, self.owners = self.rows[staying], self.owners[staying]
-        self.sizes, self.strikes = self.sizes[staying], self.strikes[staying]
-        return pieces
+_STRIKES = 4  # curves that find all of a piece at once, before it is set aside for lower bounds
 
 
-class Pool:
-    def __init__(self, mill: Mill) -> None:
-        self._mill = mill
-        self._shelves: dict[int, _Shelf] = {}
-        self.stuck: list[Piece] = []
+@dataclass(frozen=True)
+class Pieces:
+    """Divisors of some numbers, each with the index of its owner."""
 
-    def __bool__(self) -> bool:
-        return any(len(shelf.rows) for shelf in self._shelves.values())
+    owners: Indices
+    rows: Rows
+    bits: Indices
+    strikes: Indices
 
-    def add(self, pieces: Iterable[Piece]) -> None:
-        for bits, group in by_size(self._mill, pieces).items():
-            self._shelves.setdefault(bits, _Shelf(bits)).add(group)
+    @classmethod
+    def of(cls, owners: Sequence[int] | Indices, rows: Rows) -> Self:
+        return cls(
+            np.asarray(owners, np.intp), rows, bit_lengths(rows), np.zeros(len(rows), np.intp)
+        )
 
-    def remove(self, above_bits: float = 0) -> list[Piece]:
-        shelves = self._shelves.values()
-        return [piece for shelf in shelves for piece in shelf.remove(shelf.sizes > above_bits)]
+    @classmethod
+    def join(cls, *parts: "Pieces") -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def run_curve(self, parameter: int, bounds: Bounds) -> Steps[list[Piece]]:
-        """What splits leaves the pool, and is returned as two pieces."""
-        halves: list[Piece] = []
-        for shelf in [shelf for shelf in self._shelves.values() if len(shelf.rows)]:
-            finds = yield from self._mill.whole_curve(shelf.rows, shelf.bits, parameter, *bounds)
-            lanes, leaving = list(finds), np.zeros(len(shelf.rows), bool)
-            owners, numbers = shelf.owners[lanes].tolist(), unpack(shelf.rows[lanes])
-            for lane, owner, n, divisor in zip(lanes, owners, numbers, finds.values(), strict=True):
-                if divisor < n:
-                    halves += (owner, divisor), (owner, n // divisor)
-                elif shelf.strikes[lane] < _STRIKES:
-                    shelf.strikes[lane] += 1
-                    continue
-                else:
-                    self.stuck.append((owner, n))
-                leaving[lane] = True
-            shelf.remove(leaving)
-        return halves
+    def like(self, pairs: Sequence[tuple[int, int]]) -> Self:
+        """Other owners and numbers, in rows as wide as these."""
+        return self.of([i for i, _ in pairs], pack([n for _, n in pairs], self.rows.shape[1]))
 
+    def __len__(self) -> int:
+        return len(self.owners)
 
-def by_size(mill: Mill, pieces: Iterable[Piece]) -> dict[int, list[Piece]]:
-    by_bits, groups = defaultdict[int, list[Piece]](list), defaultdict[int, list[Piece]](list)
-    for piece in pieces:
-        by_bits[piece[1].bit_length()].append(piece)
-    for bits, group in by_bits.items():
-        assert bits <= KERNEL_BITS
-        groups[mill.size_class(bits)] += group
-    return groups
+    def __getitem__(self, mask: Mask) -> Self:
+        lanes = np.flatnonzero(mask)
+        return type(self)(*(column.take(lanes, axis=0) for column in vars(self).values()))
+
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        return zip(self.owners.tolist(), unpack(self.rows), strict=True)
+
+    def by_size(self, mill: Mill) -> Iterator[tuple[int, Indices, Rows]]:
+        """The bits, lanes and numbers of each limb count."""
+        low, most = 0, int(self.bits.max(initial=0))
+        while low < most:
+            high = mill.size_class(low + 1)
+            if len(lanes := np.flatnonzero((low < self.bits) & (self.bits <= high))):
+                yield high, lanes, self.rows.take(lanes, axis=0)[:, : words_for(high)]
+            low = high
 
 
-def sort_primes(mill: Mill, pieces: Iterable[Piece]) -> Steps[tuple[list[Piece], list[Piece]]]:
-    """Those that look prime, and those that are composite."""
-    primes: list[Piece] = []
-    composites: list[Piece] = []
-    for bits, group in by_size(mill, pieces).items():
-        looks = yield from mill.look_prime(pack([n for _, n in group], words_for(bits)), bits)
-        primes += compress(group, looks.tolist())
-        composites += compress(group, (~looks).tolist())
-    return primes, composites
+def run_curve(
+    mill: Mill, pieces: Pieces, parameter: int, bounds: Bounds
+) -> Steps[tuple[Pieces, Pieces, Pieces]]:
+    """Of these odd composites: those that stay, both halves of those that split, and the stuck."""
+    divisors = np.zeros_like(pieces.rows)
+    for bits, lanes, rows in pieces.by_size(mill):
+        divisors[lanes, : rows.shape[1]] = yield from mill.whole_curve(
+            rows, bits, parameter, *bounds
+        )
+    found = Pieces.of(pieces.owners, divisors)
+    is_whole = found.bits == pieces.bits
+    is_split = (found.bits > 1) & ~is_whole
+    pieces.strikes[is_whole] += 1
+    is_stuck = pieces.strikes >= _STRIKES
+
+    found, split = found[is_split], pieces[is_split]
+    divide_exactly(split.rows, found.rows)
+    rest = Pieces.of(split.owners, split.rows)
+    if (found.bits + rest.bits > split.bits + 1).any():
+        raise RhomillError("it found a factor that is none, so its arithmetic is faulty.")
+    return pieces[~is_split & ~is_stuck], Pieces.join(found, rest), pieces[is_stuck]
+
+
+def look_prime(mill: Mill, pieces: Pieces) -> Steps[Mask]:
+    looks = np.zeros(len(pieces), bool)
+    for bits, lanes, rows in pieces.by_size(mill):
+        looks[lanes] = yield from mill.look_prime(rows, bits)
+    return looks

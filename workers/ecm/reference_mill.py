@@ -48,13 +48,12 @@ class ReferenceMill:
 
         return (yield from _each_lane(curves, search))[1]
 
-    def whole_curve(
-        self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int
-    ) -> Steps[Finds]:
+    def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Rows]:
         curves = Curves.of(Family.EDWARDS, unpack(moduli), [parameter] * len(moduli))
         curves, at_start = yield from self.start(curves)
         curves, in_stage1 = yield from self.stage1(curves, 1, b1)
-        return (yield from self.stage2(curves, b1, b2)) | in_stage1 | at_start
+        finds = (yield from self.stage2(curves, b1, b2)) | in_stage1 | at_start
+        return pack([finds.get(lane, 1) for lane in range(len(moduli))], moduli.shape[1])
 
     def look_prime(self, moduli: Rows, bits: int) -> Steps[NDArray[np.bool_]]:
         yield

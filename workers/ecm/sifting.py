@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, count, repeat
+from itertools import chain, count, product, repeat
 from math import ceil, log1p, log10
+
+import numpy as np
 
 from rhomill.host.ecm.bounds import Bounds, best_bounds
 from rhomill.host.ecm.effort import Effort
 from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.odds import chance
 from rhomill.host.ecm.peeling import peel
-from rhomill.host.ecm.rows import KERNEL_BITS
+from rhomill.host.ecm.rows import KERNEL_BITS, pack, words_for
 from rhomill.workers.ecm.mill import Mill
-from rhomill.workers.ecm.pool import Piece, Pool, sort_primes
+from rhomill.workers.ecm.pool import Pieces, look_prime, run_curve
 from rhomill.workers.ecm.steps import Steps
 
 _FAMILY = Family.EDWARDS
@@ -23,29 +25,34 @@ _DUE_FINDS = 4.0
 _WARM_UP = (0.75, 0.85)  # of a side's largest size: cheap curves for its smaller primes
 
 
-def split_all(mill: Mill, pieces: list[Piece], level: float) -> Steps[list[Piece]]:
-    """Pieces with the same products: primes, and composites that have withstood this level."""
-    done: list[Piece] = []
-    parameters, pool = count(_FIRST_PARAMETER), Pool(mill)
+def as_pieces(numbers: Sequence[int]) -> Pieces:
+    return Pieces.of(np.arange(len(numbers)), pack(numbers, words_for(max(numbers).bit_length())))
 
-    def peel_into_pool(pieces: list[Piece]) -> Steps[None]:
-        waiting: list[Piece] = []
-        for turn, (owner, n) in enumerate(pieces):
+
+def split_all(mill: Mill, pieces: Pieces, level: float) -> Steps[list[tuple[int, int]]]:
+    """Owners and parts of these: primes, and composites that have withstood the level."""
+    done: list[tuple[int, int]] = []
+    parameters = count(_FIRST_PARAMETER)
+
+    def composites_in(fresh: Pieces) -> Steps[Pieces]:
+        left: list[tuple[int, int]] = []
+        for turn, (owner, n) in enumerate(fresh.pairs(), 1):
             primes, composites = peel(n)
-            done.extend(zip(repeat(owner), primes))
-            waiting.extend(zip(repeat(owner), map(int, composites)))
-            if turn % 64 == 63:
+            done.extend([(owner, prime) for prime in primes])
+            left.extend([(owner, composite) for composite in composites])
+            if turn % 64 == 0:
                 yield
-        pool.add(waiting)
+        return fresh.like(left)
 
     while pieces:
-        yield from peel_into_pool(pieces)
+        pool, pieces = (yield from composites_in(pieces)), pieces.like([])
         for bounds in _ladder(level):
             if not pool:
                 break
-            yield from peel_into_pool((yield from pool.run_curve(next(parameters), bounds)))
-        done += pool.remove()
-        pieces, pool.stuck = pool.stuck, []
+            pool, halves, stuck = yield from run_curve(mill, pool, next(parameters), bounds)
+            pool = Pieces.join(pool, (yield from composites_in(halves)))
+            pieces = Pieces.join(pieces, stuck)
+        done += pool.pairs()
     return done
 
 
@@ -63,62 +70,63 @@ class SmoothnessTest:
     """Numbers 2i and 2i + 1 are a pair. Its smaller side goes first, since it fails for less."""
 
     def __init__(
-        self, mill: Mill, numbers: Sequence[int], lpb: tuple[int, int], level: float | None
+        self, mill: Mill, sides: Pieces, lpb: tuple[int, int], level: float | None
     ) -> None:
-        self._mill, self._numbers, self._lpb, self._level = mill, numbers, lpb, level
-        self._failed = bytearray(len(numbers) // 2)
-        self._small: list[Piece] = []
-        self.undecided: set[int] = set()
+        self._mill, self._sides, self._lpb, self._level = mill, sides, np.array(lpb), level
+        self._failed, self.undecided = np.zeros((2, len(sides) // 2), bool)
+        self._small: list[Pieces] = []
 
     def run(self) -> Steps[dict[int, list[int]]]:
         """The primes of each side of each smooth pair."""
-        odd = []
-        for index, n in enumerate(self._numbers):
-            while n % 2 == 0:
-                self._small.append((index, 2))
-                n //= 2
-            odd.append((index, n))
-        composites = yield from self._sort(odd)
-        turns: list[list[Piece]] = [[], [], [], []]
-        for i, n in composites:
-            turns[2 * (self._numbers[i] > self._numbers[i ^ 1]) + i % 2].append((i, n))
-        for turn, pieces in enumerate(turns):
-            yield from self._sift(self._alive(pieces), self._lpb[turn % 2])
+        sides, is_even = self._sides, self._sides.rows[:, 0] & 1 == 0
+        evens = [(i, part) for i, n in sides[is_even].pairs() for part in _twos_and_rest(n)]
+        pieces = yield from self._sort(Pieces.join(sides[~is_even], sides.like(evens)))
+        is_larger = sides.bits[pieces.owners] > sides.bits[pieces.owners ^ 1]
+        for larger, side in product((False, True), (0, 1)):
+            turn = pieces[(is_larger == larger) & (pieces.owners % 2 == side)]
+            yield from self._sift(self._alive(turn), int(self._lpb[side]))
 
-        smooth = {i: list[int]() for i in range(len(odd)) if not self._failed[i // 2]}
-        for i, prime in (yield from split_all(self._mill, self._alive(self._small), _EASY_LEVEL)):
+        smooth = {i: list[int]() for i in np.flatnonzero(~self._failed.repeat(2)).tolist()}
+        small = self._alive(Pieces.join(*self._small))
+        for i, prime in (yield from split_all(self._mill, small, _EASY_LEVEL)):
             smooth[i].append(prime)
         return smooth
 
-    def _alive(self, pieces: list[Piece]) -> list[Piece]:
-        return [piece for piece in pieces if not self._failed[piece[0] >> 1]]
+    def _alive(self, pieces: Pieces) -> Pieces:
+        return pieces[~self._failed[pieces.owners >> 1]]
 
-    def _sort(self, pieces: list[Piece]) -> Steps[list[Piece]]:
+    def _sort(self, pieces: Pieces) -> Steps[Pieces]:
         """Keeps the small, fails the pairs of large primes, and returns the rest."""
-        large, lpb = list[Piece](), self._lpb
-        for piece in pieces:
-            (large if piece[1] >> lpb[piece[0] & 1] else self._small).append(piece)
-        primes, composites = yield from sort_primes(self._mill, large)
-        for index, _ in primes:
-            self._failed[index >> 1] = True
-        return self._alive(composites)
+        is_large = pieces.bits > self._lpb[pieces.owners & 1]
+        self._small.append(pieces[~is_large])
+        large = pieces[is_large]
+        looks_prime = yield from look_prime(self._mill, large)
+        self._failed[large.owners[looks_prime] >> 1] = True
+        return self._alive(large)
 
-    def _sift(self, pieces: list[Piece], lpb: int) -> Steps[None]:
-        pool = Pool(self._mill)
-        pool.add(pieces)
+    def _sift(self, pool: Pieces, lpb: int) -> Steps[None]:
+        easy = pool.like([])
         for parameter, (bounds, most) in enumerate(_trials(lpb, self._level), _FIRST_PARAMETER):
             if not pool:
                 break
-            pool.add((yield from self._sort((yield from pool.run_curve(parameter, bounds)))))
-            self._drop(pool.remove(above_bits=most))
-        easy = yield from split_all(self._mill, self._alive(pool.stuck), _EASY_LEVEL)
-        self._drop((yield from self._sort(easy)))
+            pool, halves, stuck = yield from run_curve(self._mill, pool, parameter, bounds)
+            pool, easy = (
+                Pieces.join(pool, (yield from self._sort(halves))),
+                Pieces.join(easy, stuck),
+            )
+            self._drop(pool[pool.bits > most])
+            pool = self._alive(pool)
+        parts = yield from split_all(self._mill, self._alive(easy), _EASY_LEVEL)
+        self._drop((yield from self._sort(easy.like(parts))))
 
-    def _drop(self, pieces: list[Piece]) -> None:
-        for index, _ in pieces:
-            if not self._failed[index >> 1]:
-                self.undecided.add(index >> 1)
-                self._failed[index >> 1] = True
+    def _drop(self, pieces: Pieces) -> None:
+        pairs = self._alive(pieces).owners >> 1
+        self.undecided[pairs] = self._failed[pairs] = True
+
+
+def _twos_and_rest(n: int) -> list[int]:
+    twos = (n & -n).bit_length() - 1
+    return [2] * twos + [n >> twos]
 
 
 @cache
