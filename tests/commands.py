@@ -14,9 +14,10 @@ from rhomill.workers.devices.choice import describe
 COMMAND = [sys.executable, "-m", "rhomill"]
 
 
-def rhomill(*arguments, status=0, env=None, timeout=600):
+def rhomill(*arguments, status=0, env=None, timeout=600, stdin=""):
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)],
+        input=stdin,
         capture_output=True,
         text=True,
         timeout=timeout,
@@ -45,6 +46,13 @@ def wait_until(condition, seconds=120):
 def missing(what):
     """An outside program may be absent on a developer's machine, but not in CI."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
+
+
+def require_nvrtc():
+    try:
+        import cuda.core  # noqa: F401
+    except ImportError:
+        missing("NVRTC")
 
 
 def require_device(name):

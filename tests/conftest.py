@@ -29,7 +29,7 @@ def start():
     processes = []
 
     def start(*arguments):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         processes.append(subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **pipes))
         return processes[-1]
 
@@ -37,5 +37,6 @@ def start():
     for process in processes:
         process.kill()
         process.wait()
+        process.stdin.close()
         process.stdout.close()
         process.stderr.close()

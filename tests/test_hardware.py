@@ -65,9 +65,9 @@ def test_devices_lists_the_cpu_as_automatic():
     assert not found["reference"]
 
 
-def test_selftest_passes_on_both_kinds_of_field():
+def test_selftest_passes_on_both_kinds_of_field_and_on_ecm():
     results = rhomill_json("selftest", "--device", "cpu")["results"]
-    assert [result["passed"] for result in results] == [True, True]
+    assert [result["passed"] for result in results] == [True, True, True]
 
 
 def test_bench_gives_a_rate_and_a_ceiling():

@@ -1,7 +1,7 @@
 """What needs no curves: trial division, perfect powers and the primality test."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import isqrt
 
 from gmpy2 import gcd, iroot, is_power, is_probab_prime, mpz, next_prime, primorial, remove
@@ -9,6 +9,7 @@ from gmpy2 import gcd, iroot, is_power, is_probab_prime, mpz, next_prime, primor
 TRIAL_BOUND = 1 << 16
 
 
+@lru_cache(64)  # at 20,000 digits a test takes 20 s
 def is_prime(n: int) -> bool:
     """GMP's Baillie–PSW test: exact below 2^64, with no known exception above."""
     return n > 1 and is_probab_prime(n, 24) > 0

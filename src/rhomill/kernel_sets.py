@@ -15,6 +15,7 @@ from rhomill.rho.run import plan_for
 from rhomill.workers.devices.device import Device
 from rhomill.workers.ecm.mill import KernelMill
 from rhomill.workers.ecm.selftest import self_test
+from rhomill.workers.ecm.steps import complete
 from rhomill.workers.rho.engine import engine_for
 
 
@@ -41,7 +42,7 @@ def ecm_kernels(sizes: range) -> KernelSet:
         if device:
             mill = KernelMill(device, self_test)
             for bits in sizes:
-                mill.machine(bits)
+                complete(mill.machine(bits))
 
     def sources(target: Target) -> list[str]:
         """A CPU's are built with the package."""

@@ -25,7 +25,7 @@ from rhomill.workers.rho.engine import engine_for
 from rhomill.workers.rho.lanes import ReferenceLanes
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
-from tests.commands import missing, require_device
+from tests.commands import require_device, require_nvrtc
 from tests.rho.problems import plan_of, planted, walk_of
 
 # The text generated for hardware that may be absent, run over the plain primitives.
@@ -223,10 +223,7 @@ def test_self_test_refuses_a_broken_kernel(pattern, wrong):
 
 
 def test_ecc2k130_compiles_for_sm_90_with_few_spills():
-    try:
-        import cuda.core  # noqa: F401
-    except ImportError:
-        missing("NVRTC")
+    require_nvrtc()
     compiler, log = compiler_for("sm_90"), io.StringIO()
     cubin = compiler.compile(bitsliced_source(walk_of("ECC2K-130"), compiler.target).text, log)
     assert cubin.startswith(b"\x7fELF")

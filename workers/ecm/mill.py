@@ -1,6 +1,7 @@
 """The stages of a batch of curves, one to a lane, on a device or on the reference."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Protocol, Self, TypeAlias
 
@@ -12,7 +13,7 @@ from rhomill.host.ecm.rows import KERNEL_BITS, Rows, differ_from, pack, unpack, 
 from rhomill.kernels.ecm import programs
 from rhomill.kernels.ecm.instructions import Program
 from rhomill.kernels.ecm.source import Arithmetic
-from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.ecm.gmp_machine import GmpMachine
 from rhomill.workers.ecm.machine import KernelMachine, Machine, Workspace, arithmetic_of
 from rhomill.workers.ecm.steps import Steps
@@ -92,6 +93,7 @@ class KernelMill:
         self.arithmetic = arithmetic or arithmetic_of(device)
         self._workspace, self._check = Workspace(device), check
         self._machines: dict[int, Machine] = {}
+        self._loader = ThreadPoolExecutor(1)
 
     @property
     def busy_seconds(self) -> float:
@@ -100,14 +102,14 @@ class KernelMill:
     def size_class(self, bits: int) -> int:
         return bits if bits > KERNEL_BITS else self.arithmetic.capacity(self.arithmetic.limbs(bits))
 
-    def machine(self, bits: int) -> Machine:
+    def machine(self, bits: int) -> Steps[Machine]:
         size = min(self.size_class(bits), KERNEL_BITS + 1)
         if size not in self._machines:
-            self._machines[size] = (
-                KernelMachine(self._workspace, self.arithmetic, self.arithmetic.limbs(bits))
-                if size <= KERNEL_BITS
-                else GmpMachine()
-            )
+            # A GPU's compiler can take longer than a worker may stay silent.
+            loading = self._loader.submit(self._load, size)
+            while wait([loading], LAUNCH_SECONDS).not_done:
+                yield
+            self._machines[size] = loading.result()
             self._check(self, size)
         return self._machines[size]
 
@@ -115,35 +117,45 @@ class KernelMill:
         return 1 if bits > KERNEL_BITS else self._workspace.threads * self.arithmetic.curves
 
     def start(self, curves: Curves) -> Steps[tuple[Curves, Finds]]:
+        machine = yield from self.machine(curves.bits)
         if curves.family is not Family.EDWARDS:
-            return self._move(curves, programs.montgomery_start(curves.family))
+            return (yield from _move(machine, curves, programs.montgomery_start(curves.family)))
         parameters = curves.rows[:, 1, 0]
         least, greatest = int(parameters.min()), int(parameters.max())
         # Widened, so that neighbouring batches share a program.
         free = (1 << max(12, (least ^ greatest).bit_length())) - 1
-        return self._move(curves, programs.edwards_start(least & ~free, greatest | free))
+        program = programs.edwards_start(least & ~free, greatest | free)
+        return (yield from _move(machine, curves, program))
 
     def stage1(self, curves: Curves, low: int, high: int) -> Steps[tuple[Curves, Finds]]:
-        slots = self.machine(curves.bits).slots
-        return self._move(curves, programs.stage1(curves.family, low, high, slots))
+        machine = yield from self.machine(curves.bits)
+        program = programs.stage1(curves.family, low, high, machine.slots)
+        return (yield from _move(machine, curves, program))
 
     def stage2(self, curves: Curves, low: int, high: int) -> Steps[Finds]:
-        machine = self.machine(curves.bits)
+        machine = yield from self.machine(curves.bits)
         program = programs.stage2(curves.family, low, high, machine.slots)
         return _finds(curves.rows, (yield from machine.run(program, curves.rows)))
 
     def whole_curve(self, moduli: Rows, bits: int, parameter: int, b1: int, b2: int) -> Steps[Rows]:
-        machine, inputs = self.machine(bits), moduli[:, None]
+        machine = yield from self.machine(bits)
         program = programs.whole_curve(parameter, b1, b2, machine.slots // 2)
-        return _divisors(moduli, (yield from machine.run(program, inputs))[:, 0])
+        return _divisors(moduli, (yield from machine.run(program, moduli[:, None]))[:, 0])
 
     def look_prime(self, moduli: Rows, bits: int) -> Steps[NDArray[np.bool_]]:
-        outputs = yield from self.machine(bits).run(programs.fermat_test(bits), moduli[:, None])
+        machine = yield from self.machine(bits)
+        outputs = yield from machine.run(programs.fermat_test(bits), moduli[:, None])
         return ~differ_from(outputs[:, 0], 0)
 
-    def _move(self, curves: Curves, program: Program) -> Steps[tuple[Curves, Finds]]:
-        outputs = yield from self.machine(curves.bits).run(program, curves.rows)
-        return curves.at(outputs[:, 1:]), _finds(curves.rows, outputs)
+    def _load(self, bits: int) -> Machine:
+        if bits > KERNEL_BITS:
+            return GmpMachine()
+        return KernelMachine(self._workspace, self.arithmetic, self.arithmetic.limbs(bits))
+
+
+def _move(machine: Machine, curves: Curves, program: Program) -> Steps[tuple[Curves, Finds]]:
+    outputs = yield from machine.run(program, curves.rows)
+    return curves.at(outputs[:, 1:]), _finds(curves.rows, outputs)
 
 
 def _divisors(moduli: Rows, gcds: Rows) -> Rows:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, count, product, repeat
+from itertools import count, product, repeat
 from math import ceil, log1p, log10
 
 import numpy as np
+from gmpy2 import is_power
 
 from rhomill.host.ecm.bounds import Bounds, best_bounds
 from rhomill.host.ecm.effort import Effort
@@ -21,8 +22,8 @@ _FAMILY = Family.EDWARDS
 _FIRST_PARAMETER = 2
 _EASY_LEVEL = 25  # far past what a small or stuck piece needs
 # A piece is dropped once the curves would have found this many of the primes that it must have.
-_DUE_FINDS = 4.0
-_WARM_UP = (0.75, 0.85)  # of a side's largest size: cheap curves for its smaller primes
+# On sieve-like pairs 4 misses 4%, and 6 misses 0.7% for a tenth more time.
+_DUE_FINDS = 6
 
 
 def as_pieces(numbers: Sequence[int]) -> Pieces:
@@ -114,8 +115,11 @@ class SmoothnessTest:
                 Pieces.join(pool, (yield from self._sort(halves))),
                 Pieces.join(easy, stuck),
             )
-            self._drop(pool[pool.bits > most])
-            pool = self._alive(pool)
+            # A power has fewer distinct primes for curves to find, and needs none.
+            spent = pool[pool.bits > most]
+            are_powers = np.array([is_power(n) for _, n in spent.pairs()], bool)
+            self._drop(spent[~are_powers])
+            pool, easy = self._alive(pool[pool.bits <= most]), Pieces.join(easy, spent[are_powers])
         parts = yield from split_all(self._mill, self._alive(easy), _EASY_LEVEL)
         self._drop((yield from self._sort(easy.like(parts))))
 
@@ -135,11 +139,6 @@ def _trials(lpb: int, level: float | None) -> list[tuple[Bounds, int]]:
     if level:
         *curves, last = _ladder(level)
         return [*zip(curves, repeat(KERNEL_BITS)), (last, 0)]
-    size, finds, trials = lpb * log10(2) + 0.5, 0.0, list[tuple[Bounds, int]]()
-    for share in chain(_WARM_UP, repeat(1)):
-        bounds = best_bounds(_FAMILY, size * share)
-        finds -= log1p(-min(0.5, chance(_FAMILY, size, *bounds)))
-        trials.append((bounds, (ceil(_DUE_FINDS / finds) - 1) * lpb))
-        if trials[-1][1] <= lpb:
-            break
-    return trials
+    bounds = best_bounds(_FAMILY, size := lpb * log10(2) + 0.5)
+    needed = _DUE_FINDS / -log1p(-min(0.5, chance(_FAMILY, size, *bounds)))  # curves × primes
+    return [(bounds, (ceil(needed / run) - 1) * lpb) for run in range(1, ceil(needed / 2) + 1)]

@@ -37,7 +37,11 @@ def bench_ecm(kernel: str, device: Device, bits: int, b1: int, seconds: float) -
     n = int(next_prime(Random(bits).getrandbits(bits - 2) | 1 << bits - 1))
     b2 = best_b2(_FAMILY, size_sought(b1), b1, lambda b2: products(_FAMILY, b1, b2))
     mill = KernelMill(device, self_test)
-    machine, lanes, limbs = mill.machine(bits), mill.lanes(bits), mill.arithmetic.limbs(bits)
+    machine, lanes, limbs = (
+        complete(mill.machine(bits)),
+        mill.lanes(bits),
+        mill.arithmetic.limbs(bits),
+    )
     assert isinstance(machine, KernelMachine)
 
     def run(turns: int) -> int:
@@ -51,7 +55,7 @@ def bench_ecm(kernel: str, device: Device, bits: int, b1: int, seconds: float) -
 
     runs = [calibrated(run), calibrated(_multiply_kernel(device, machine, lanes))]
     if kernel != "mulmod" and find_gmp_ecm():
-        runs.append(gmp_ecm_rate(n, b1, b2 if kernel == "ecm-stage2" else 0))
+        runs.append(_gmp_ecm_rate(n, b1, b2 if kernel == "ecm-stage2" else 0))
     rates, multiplies, *outside = in_turns(runs, seconds)
     least = {
         "mulmod": 1,
@@ -69,7 +73,7 @@ def bench_ecm(kernel: str, device: Device, bits: int, b1: int, seconds: float) -
     )
 
 
-def gmp_ecm_rate(n: int, b1: int, b2: int) -> Callable[[], float]:
+def _gmp_ecm_rate(n: int, b1: int, b2: int) -> Callable[[], float]:
     """Curves a second by its own clock: of stage 2, or with no B2 of stage 1 at its fastest."""
     curves = 1
 
