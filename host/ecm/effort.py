@@ -70,7 +70,7 @@ class Effort(Struct, frozen=True):
             bounds = best_bounds(Family.PARAM_0, self.done)
             elsewhere = np.log(chances(Family.PARAM_0, *bounds) + 1e-300)
             finds += np.exp(elsewhere - np.interp(self.done, SIZES, elsewhere))
-        return np.log(finds, out=finds)
+        return np.asarray(np.log(finds))
 
 
 def sieve_is_faster(level: float, size: int) -> bool:

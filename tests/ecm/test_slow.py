@@ -1,12 +1,12 @@
 """Yields, and the comparisons with GMP-ECM. Speeds are printed, and only counts are asserted."""
 
-import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 
 import pytest
 from gmpy2 import next_prime
@@ -120,9 +120,8 @@ def test_a_million_pairs_take_no_more_memory_than_a_quarter_of_them():
         start = perf_counter()
         with Path("smooth").open("w") as out:
             process = subprocess.Popen([*COMMAND, *arguments, "--device", "cpu"], stdout=out)
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = perf_counter() - start, status
-        peaks.append(usage.ru_maxrss / 1024)
+            peaks.append(peak_megabytes(process))
+        seconds, status = perf_counter() - start, process.returncode
         labels = [line.split()[1] for line in Path("smooth").read_text().splitlines()]
         assert (status, set(labels)) == (0, {"1"})
         missed = 1 - len(labels) / (count / 25)
@@ -130,7 +129,19 @@ def test_a_million_pairs_take_no_more_memory_than_a_quarter_of_them():
         print(f"\n{count / seconds:.0f} pairs/s, {share:.0%} of the kernels' rate, ", end="")
         print(f"{missed:.2%} missed, {peaks[-1]:.0f} MB")
         assert missed < 0.02
-    assert peaks[1] < 1.25 * peaks[0]
+    assert 0 < peaks[1] < 1.25 * peaks[0]
+
+
+def peak_megabytes(process):
+    """Of it and its workers together, until it ends."""
+    peak = 0
+    while process.poll() is None:
+        with suppress(OSError):
+            workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            texts = [Path(f"/proc/{pid}/status").read_text() for pid in [process.pid, *workers]]
+            peak = max(peak, sum(map(int, re.findall(r"VmHWM:\s*(\d+)", "".join(texts)))) / 1024)
+        sleep(0.1)
+    return peak
 
 
 def kernel_seconds_a_pair():

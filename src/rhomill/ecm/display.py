@@ -48,10 +48,10 @@ def live_rows(campaign: EcmCampaign) -> Callable[[Rates], Rows]:
 def conclude(status: EcmStatus) -> None:
     if status.lpb:
         log.info(
-            "%s of %s are smooth. %s dropped undecided when the effort ran out.",
-            f"{status.smooth:,}",
+            "%s: %s smooth, and %s dropped undecided when the effort ran out.",
             counted(status.sifted, "pair"),
-            f"{status.undecided:,} were",
+            f"{status.smooth:,}",
+            f"{status.undecided:,}",
         )
     for composite in status.composites if status.entries <= FEW else []:
         log.info("%s: %s.", _name(composite), _standing(composite))
