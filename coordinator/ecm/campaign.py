@@ -11,7 +11,7 @@ from rhomill.coordinator.campaign import InvalidResultError
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.ecm import chunks, composites, units
 from rhomill.coordinator.ecm.chunks import Chunk, Chunks
-from rhomill.coordinator.ecm.composites import Parts, parts_of
+from rhomill.coordinator.ecm.composites import Parts
 from rhomill.coordinator.ecm.hunt import Hunt
 from rhomill.coordinator.ecm.state import State
 from rhomill.host.ecm.effort import Effort
@@ -22,7 +22,7 @@ from rhomill.host.ecm.rows import KERNEL_BITS
 from rhomill.host.ecm.units import EcmRequest, EcmResult, EcmUnit, Sift, Sifted
 
 FEW = 16  # numbers that are sooner done one at a time, with many curves each
-_SIFT_LEVEL, _MOST_SIFT_LEVEL = 20, 25  # a sifting has no checkpoints, and t25 takes a minute
+_SIFT_LEVEL, _MOST_SIFT_LEVEL = 20, 25  # higher, the few that are left would leave lanes idle
 _MOST_OPEN = 4096  # composites, past which no more input is read
 _REPLY_DIGITS = 16 << 20
 
@@ -42,11 +42,11 @@ def begin(database: Database, name: str, job: EcmJob, seed: int | None) -> "EcmC
         raise database.another_job()
     with database.transaction():
         old = database.load_state(State)
-        done = max(old.done or 0, job.done or 0) or None
+        done = job.done or old.done
         database.save_state(structs.replace(old, done=done, to=job.to, input_has_ended=False))
         campaign = EcmCampaign(database)
         if (done, job.to) != (old.done, old.to):
-            campaign.revise(done if done != old.done else None)
+            campaign.hunt.revise(old.done or 0, done or 0)
     return campaign
 
 
@@ -72,25 +72,19 @@ class EcmCampaign:
         has_room = self.hunt.composites.count_open(_MOST_OPEN) < _MOST_OPEN
         return has_room and self.chunks.waiting() < 2 * self._appetite
 
-    def revise(self, done: float | None) -> None:
-        last = 0
-        while some := self.hunt.composites.select("parts IS NULL AND id > ? LIMIT 1000", last):
-            for composite in some:
-                effort = structs.replace(composite.effort, done=done or composite.effort.done)
-                self.hunt.settle(self.hunt.composites.update(composite, effort=effort))
-            last = some[-1].id
-
-    def add_lines(self, lines: Sequence[str], digest: bytes) -> None:
+    def add_lines(self, lines: Sequence[str]) -> int:
+        """Makes a chunk of the first ones, and says how many."""
         read = read_pairs if self.job.lpb else read_numbers
-        chunk = Chunk(*read(lines, self.state.lines + 1))
-        number = self.chunks.add(len(lines), digest, chunk)
-        self.state.lines += len(lines)
+        taken, labels, numbers, errors = read(lines, self.state.lines + 1)
+        number = self.chunks.add(lines[:taken], chunk := Chunk(labels, numbers, errors))
+        self.state.lines += taken
         self.state.bad_lines += len(chunk.errors)
         self.state.entries += len(chunk.labels)
         is_bulk = len(chunk.labels) > FEW and not (self.job.b1 or self.job.done)
         if not (is_bulk or (self.job.lpb and chunk.labels)):
             self._answer(number, chunk, {})
         self.database.save_state(self.state)
+        return taken
 
     def end_input(self) -> None:
         self.state.input_has_ended = True
@@ -102,8 +96,9 @@ class EcmCampaign:
         given: list[EcmUnit] = []
         wanted, room = request.numbers, _REPLY_DIGITS
         while wanted > 0 and room > 0 and (leased := self.chunks.lease(worker, level)):
-            numbers = leased[1].numbers if self.job.lpb else [*map(_to_sift, leased[1].numbers)]
-            given.append(Sift(leased[0], numbers, level, self.job.lpb))
+            number, chunk = leased
+            numbers = chunk.numbers if self.job.lpb else [*map(_to_sift, chunk.numbers)]
+            given.append(Sift(number, numbers, level, self.job.lpb, chunk.curves, chunk.pieces))
             wanted, room = wanted - len(numbers), room - sum(map(len, numbers))
         if not given and (given := self.hunt.assign(worker, request)):
             self.database.save_state(self.state)
@@ -126,7 +121,10 @@ class EcmCampaign:
         work = 0
         if not isinstance(result, Sifted):
             work = self.hunt.accept(worker, result)
-        elif chunk := self.chunks.get(result.id, sifted=False):
+        elif (chunk := self.chunks.get(result.id, sifted=False)) and result.curves is not None:
+            saved = structs.replace(chunk, curves=result.curves, pieces=result.pieces)
+            self.chunks.save(result.id, max(chunk, saved, key=lambda chunk: chunk.curves))
+        elif chunk:
             self._answer(result.id, chunk, result.pieces)
             self.state.undecided += result.undecided
             self.state.sifting_seconds += result.seconds
@@ -148,13 +146,12 @@ class EcmCampaign:
             self.state.smooth += len(labels)
             chunk = Chunk(labels, [numbers[i] for i in kept], chunk.errors, parts)
         else:
-            parts, level = [], self.chunks.level(number)
-            for index, n in enumerate(chunk.numbers):
-                parts.append(parts_of(mpz(piece) or 1 for piece in pieces.get(index, [n])))
-                for composite in parts[-1].composites:
+            parts, level = chunk.parts_from(pieces), self.chunks.level(number)
+            for index, own in enumerate(parts):
+                for composite in own.composites:
                     done = level if index in pieces else self.state.done
                     self.hunt.adopt(composite, Effort(done or 0))
-            chunk = structs.replace(chunk, parts=parts)
+            chunk = Chunk(chunk.labels, chunk.numbers, chunk.errors, parts)
         self.chunks.answer(number, chunk)
 
 

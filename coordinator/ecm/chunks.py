@@ -1,11 +1,13 @@
 """The input, in runs of lines that are sifted together. Only their answers are kept for good."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
 
+from gmpy2 import mpz
 from msgspec import Struct, json
 
 from rhomill.coordinator.database import Database
-from rhomill.coordinator.ecm.composites import Parts
+from rhomill.coordinator.ecm.composites import Parts, parts_of
 
 SCHEMA = """
 CREATE TABLE ecm_chunks (
@@ -29,15 +31,25 @@ class Chunk(Struct, frozen=True):
     numbers: list[str]
     errors: list[str]
     parts: list[Parts] = []
+    curves: int = 0  # with `pieces`, a sifting's checkpoint
+    pieces: dict[int, list[str]] = {}
+
+    def parts_from(self, pieces: dict[int, list[str]]) -> list[Parts]:
+        each = (pieces.get(index, [n]) for index, n in enumerate(self.numbers))
+        return [parts_of(mpz(piece) or 1 for piece in texts) for texts in each]
+
+
+def digest(lines: Sequence[str]) -> bytes:
+    return sha256("\n".join(lines).encode()).digest()
 
 
 class Chunks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, lines: int, digest: bytes, chunk: Chunk) -> int:
+    def add(self, lines: Sequence[str], chunk: Chunk) -> int:
         query = "INSERT INTO ecm_chunks (lines, digest, size, content) VALUES (?, ?, ?, ?)"
-        values = lines, digest, len(chunk.numbers), json.encode(chunk).decode()
+        values = len(lines), digest(lines), len(chunk.numbers), json.encode(chunk).decode()
         return self._database.execute(query, values).lastrowid or 0
 
     def origin(self, number: int) -> tuple[int, bytes] | None:
@@ -72,9 +84,14 @@ class Chunks:
         query = "UPDATE ecm_chunks SET worker = NULL WHERE NOT sifted AND worker = ?"
         self._database.execute(query, (worker,))
 
-    def answer(self, number: int, chunk: Chunk) -> None:
-        query = "UPDATE ecm_chunks SET sifted = 1, worker = NULL, content = ? WHERE id = ?"
+    def save(self, number: int, chunk: Chunk) -> None:
+        query = "UPDATE ecm_chunks SET content = ? WHERE id = ?"
         self._database.execute(query, (json.encode(chunk).decode(), number))
+
+    def answer(self, number: int, chunk: Chunk) -> None:
+        self.save(number, chunk)
+        query = "UPDATE ecm_chunks SET sifted = 1, worker = NULL WHERE id = ?"
+        self._database.execute(query, (number,))
 
     def waiting(self) -> int:
         """The numbers that no worker has."""

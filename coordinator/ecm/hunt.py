@@ -4,6 +4,7 @@ import logging
 from math import ceil, inf
 
 from gmpy2 import gcd, mpz
+from msgspec import structs
 
 from rhomill.coordinator.campaign import InvalidResultError
 from rhomill.coordinator.database import Database
@@ -43,6 +44,19 @@ class Hunt:
             planned = self._reached(self._planned(composite))
         is_open = not is_over or bool(self.units.open_for(composite.id))
         self.composites.update(composite, open=is_open, planned=planned if planned < goal else None)
+
+    def revise(self, old_done: float, done: float) -> None:
+        """After the user has changed a level. Curves that were chosen for too high a one go."""
+        last = 0
+        while some := self.composites.select("parts IS NULL AND id > ? LIMIT 1000", last):
+            for composite in some:
+                effort = composite.effort
+                if done != old_done and (effort.done == old_done or effort.done < done):
+                    effort = structs.replace(effort, done=done)
+                    for unit in self.units.open_for(composite.id) if done < old_done else []:
+                        self.units.cancel(unit)
+                self.settle(self.composites.update(composite, effort=effort))
+            last = some[-1].id
 
     def recall(self, worker: int) -> list[EcmUnit]:
         return [Cancel(unit) for unit in self.units.recall(worker)]

@@ -146,10 +146,10 @@ class Units:
         query = "INSERT OR IGNORE INTO ecm_finds VALUES (?, ?, ?, ?)"
         self._database.execute(query, structs.astuple(found))
 
-    def stage_of(self, factor: int) -> int:
-        """The stage that first found it. Trial division counts as the first."""
-        finds = self._database.execute("SELECT stage, divisor FROM ecm_finds ORDER BY rowid")
-        return next((stage for stage, divisor in finds if mpz(divisor) % factor == 0), 1)
+    def finds(self) -> list[tuple[int, int]]:
+        """Stages and divisors, in the order that they came."""
+        rows = self._database.rows("SELECT stage, divisor FROM ecm_finds ORDER BY rowid")
+        return [(stage, mpz(divisor)) for stage, divisor in rows]
 
 
 def _share(progress: Progress, lanes: range, count: int) -> Progress:

@@ -1,4 +1,4 @@
-"""Lines of a batch. Each reader gives labels, numbers without their signs, and what was wrong."""
+"""Lines of a batch. A reader gives the lines that it took, labels, unsigned numbers and errors."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from rhomill.host.ecm.peeling import decimal
 from rhomill.host.ecm.rows import KERNEL_BITS
 from rhomill.host.errors import BadInputError
 
-Entries: TypeAlias = tuple[list[str], list[str], list[str]]
+Entries: TypeAlias = tuple[int, list[str], list[str], list[str]]
+
+_SLOW_DIGITS = 1000  # a larger number's primality test takes long, so it ends its chunk
 
 _COMMENT = re.compile(r"//|(?<!\S)#")  # a primorial's # follows its number directly
 _USUAL_PAIR = re.compile(r"(-?[0-9]+ -?[0-9]+) ([1-9][0-9]{0,300}) ([1-9][0-9]{0,300})")
@@ -20,14 +22,16 @@ def without_comment(line: str) -> str:
 
 
 def read_numbers(lines: Sequence[str], first: int) -> Entries:
-    labels, errors = [], []
+    labels, errors, number = list[str](), [], first - 1
     for number, line in enumerate(lines, first):
         try:
             if text := without_comment(line):
                 labels.append(decimal(evaluate(text)))
         except BadInputError as error:
             errors.append(f"line {number}: {error}")
-    return labels, [label.removeprefix("-") for label in labels], errors
+        if labels and len(labels[-1]) > _SLOW_DIGITS:
+            break
+    return number + 1 - first, labels, [label.removeprefix("-") for label in labels], errors
 
 
 def read_pairs(lines: Sequence[str], first: int) -> Entries:
@@ -40,7 +44,7 @@ def read_pairs(lines: Sequence[str], first: int) -> Entries:
                 numbers += fields[1:]
         except BadInputError as error:
             errors.append(f"line {number}: {error}")
-    return labels, numbers, errors
+    return len(lines), labels, numbers, errors
 
 
 def _unusual_pair(text: str) -> tuple[str, ...]:

@@ -10,7 +10,6 @@ from rhomill.host.ecm.bounds import MAX_B1
 from rhomill.host.ecm.expressions import MAX_LENGTH, evaluate, shorten
 from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.peeling import decimal
-from rhomill.host.ecm.reference import suyama_sigma
 from rhomill.host.errors import BadInputError
 
 PARAMS = {"0": Family.PARAM_0, "1": Family.PARAM_1, "3": Family.PARAM_3}
@@ -32,10 +31,6 @@ class Residue:
         return int(self.b1 * self.parameter * (param + 1) * self.n * self.x % _CHECKSUM_PRIME)
 
     def line(self) -> str:
-        """An Edwards curve is written as its twin, which GMP-ECM knows."""
-        if self.family is Family.EDWARDS:
-            sigma = suyama_sigma(self.parameter, self.n)
-            return Residue(Family.PARAM_0, sigma, self.b1, self.n, self.x).line()
         return (
             f"METHOD=ECM; PARAM={self.family.removeprefix('param')}; "
             f"SIGMA={decimal(self.parameter)}; B1={self.b1}; N={decimal(self.n)}; X={self.x:#x}; "

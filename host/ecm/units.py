@@ -63,6 +63,8 @@ class Sift(Struct, frozen=True, tag=True):
     numbers: list[str]
     level: float | None
     lpb: tuple[int, int] | None
+    curves: int = 0  # of the level, that they have had
+    pieces: dict[int, list[str]] = {}  # which those left
 
 
 class Cancel(Struct, frozen=True, tag=True):
@@ -99,6 +101,7 @@ class Sifted(Struct, frozen=True, tag=True):
     undecided: Count  # pairs dropped because the effort ran out
     seconds: Annotated[float, Meta(ge=0, le=1e9)]
     kernel_seconds: Annotated[float, Meta(ge=0, le=1e9)]
+    curves: Count | None = None  # so far, if this is only a checkpoint
 
 
 EcmUnit: TypeAlias = RunCurves | RunPMinus1 | Sift | Cancel

@@ -22,6 +22,7 @@ from rhomill.workers.devices.choice import Choice
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.05
+_ECHO_SECONDS = 0.1  # `timeout` signals a process, and then its group
 _GRACE_SECONDS = 3
 _SAVE_SECONDS = 300  # for a GPU's checkpoint to cross a slow link
 
@@ -30,12 +31,12 @@ _SAVE_SECONDS = 300  # for a GPU's checkpoint to cross a slow link
 def stop_requests(time_limit: float | None) -> Iterator[Callable[[], bool]]:
     """Gives a function that says whether it is time to save and stop. A second Ctrl-C aborts."""
     deadline = monotonic() + (float("inf") if time_limit is None else time_limit)
-    received: list[int] = []
+    received: dict[int, float] = {}
 
     def handle(number: int, _frame: object) -> None:
-        if number == signal.SIGINT and number in received:
+        since = monotonic() - received.setdefault(number, monotonic())
+        if number == signal.SIGINT and since > _ECHO_SECONDS:
             sys.exit(Exit.STOPPED)
-        received.append(number)
 
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup

@@ -27,7 +27,7 @@ def campaign_for():
         def campaign_for(*lines, **job):
             database = stack.enter_context(scratch_database(Path("test.db")))
             campaign = begin(database, "test", EcmJob(**job), seed=1)
-            campaign.add_lines([*map(str, lines)], b"")
+            campaign.add_lines([*map(str, lines)])
             campaign.end_input()
             return campaign
 
@@ -114,6 +114,25 @@ def test_saved_curves_are_finished_in_pieces_by_a_smaller_device(campaign_for, m
     assert (campaign.state.curves, verdict.wrong, verdict.verified > 1) == (96, [], True)
 
 
+def test_sifting_is_saved_and_carried_on(campaign_for, monkeypatch):
+    monkeypatch.setattr("rhomill.workers.ecm.engine._WORK_SECONDS", 1e-4)
+    campaign, first = campaign_for(*(prime(20, i) * HARD for i in range(20)), to=14), engine_on()
+    first.take(*campaign.assign(1, WANT))
+    while not (saves := first.checkpoint()) or saves[0].curves < 9:
+        assert not first.work()
+    hand_in(campaign, saves)
+    campaign.release(1)
+    [unit] = campaign.assign(2, WANT)
+    assert (unit.curves, unit.pieces[0]) == (9, [str(prime(20, 0)), str(HARD)])
+    campaign.release(2)
+    answers = finish(campaign, engine_on())
+    assert [answer.primes for answer in answers] == [[str(prime(20, i))] for i in range(20)]
+
+
+def test_a_number_that_is_slow_to_test_ends_its_chunk(campaign_for):
+    assert campaign_for(15).add_lines(["21", "", "10^1001", "35"]) == 3
+
+
 def test_verify_names_a_unit_whose_curves_were_not_run(campaign_for):
     campaign = campaign_for(HARD, b1=500, curves=16)
     hand_in(campaign, [Finished(number := curves_unit(campaign).id, 0, bytes(64))])
@@ -147,5 +166,5 @@ def test_gmp_ecm_runs_stage2_of_large_numbers(campaign_for, overlaps, program, m
     campaign = campaign_for((p := prime(30)) * prime(1100), b1=20, b2=300_000, curves=60)
     [answer] = finish(campaign, engine_on(cores=2, overlaps=overlaps))
     assert answer.primes[0] == str(p)
-    assert campaign.hunt.units.stage_of(p) == 2
+    assert (2, p) in campaign.hunt.units.finds()
     assert ("goes on without it" in caplog.text) == (program == "failing")

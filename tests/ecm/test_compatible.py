@@ -105,6 +105,22 @@ def test_save_file_is_never_overwritten_and_a_damaged_one_is_refused():
         assert cause in done.stderr
 
 
+def test_failed_run_leaves_no_empty_save_file():
+    ecm("-save", "s", 100, stdin="foo", status=1)
+    assert not Path("s").exists()
+
+
+def test_edwards_curve_with_no_twin_is_a_find():
+    flags = ("--seed", 1, "-q", "-param", "edwards", "-c", 200, "-save", "s", 20, 0)
+    assert "101 " in ecm(*flags, stdin="1000003*1000033*101", status=14).stdout
+
+
+def test_campaign_reports_as_a_plain_run_does():
+    ecm("--db", "whole.db", "-c", 4, 50_000, 0, stdin="65537*65539", status=8)
+    done = ecm("--db", "one.db", "-q", "-one", 100, stdin=str(48 * HARD), status=6)
+    assert done.stdout == f"2 {24 * HARD}\n"
+
+
 def test_campaign_runs_exactly_its_curves():
     arguments = ("--db", "c.db", "-q", "-c", 37, 500)
     done = ecm(*arguments, stdin=f"{prime(22)}*{HARD}\n", status=6)

@@ -109,6 +109,32 @@ def test_stopped_run_prints_what_it_has_and_resumes(start):
     assert not db.exists()
 
 
+def test_mistaken_done_level_can_be_lowered():
+    rhomill("factor", HARD, "--done", "t55", "--time-limit", 0.5, *CPU, status=3)
+    result = rhomill_json("factor", HARD, "--done", "t15", "--to", "t16", *CPU)
+    assert 16 <= result["level"] < 20
+
+
+def test_stopped_batch_prints_what_it_has():
+    lines = [str(n * HARD) for n in range(2, 30)] + ["10^1001", "15"]
+    done = rhomill(
+        "factor", "--to", "t25", "--time-limit", 2, *CPU, stdin="\n".join(lines), status=3
+    )
+    assert done.stdout.startswith(f"{2 * HARD} = 2 * [{HARD}]\n")
+
+
+def test_time_limit_holds_while_no_input_comes(start):
+    assert start("factor", "--time-limit", 0.1).wait(60) == 3
+    assert not list(Path().iterdir())
+
+
+def test_tiny_bounds_miss_no_smooth_number():
+    found = rhomill("factor", "--lpb", "4,4", stdin="".join(f"{n} 0 {n} 1\n" for n in range(1, 90)))
+    assert [int(line.split()[0]) for line in found.stdout.splitlines()] == [
+        n for n in range(1, 90) if 30030**7 % n == 0
+    ]
+
+
 def test_sieve_is_advised_once_it_would_be_faster():
     done = rhomill("factor", prime(90, 1) * prime(91, 2), "--done", "t22", "--to", "t22.01", *CPU)
     assert "quadratic sieve" in done.stderr

@@ -1,6 +1,6 @@
 """Curves on one number, taken through their stages in pieces, between which they can be saved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from rhomill.host.ecm.chains import SEGMENT, spans
 from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.pairing import SPAN
+from rhomill.host.ecm.reference import FoundError, suyama_sigma
 from rhomill.host.ecm.rows import pack, unpack
 from rhomill.host.ecm.savefile import Residue
 from rhomill.host.ecm.units import Progress
@@ -55,9 +56,19 @@ class Batch:
         self.curves, self.void = self.curves.at(points), set(progress.void)
         self.b1, self.b2, self.finished = progress.b1, progress.b2, progress.finished
 
-    def residue(self, lane: int) -> Residue:
+    def residue(self, lane: int) -> Residue | None:
+        """As GMP-ECM knows it, so an Edwards curve gives its twin. A lane with a find has none."""
+        family, parameter = self.family, self.parameters[lane]
+        try:
+            if family is Family.EDWARDS:
+                family, parameter = Family.PARAM_0, suyama_sigma(parameter, self.n)
+        except FoundError as found:
+            self.note(1, {lane: int(found.divisor)})
         [x] = unpack(self.curves.points[lane, 0])
-        return Residue(self.family, self.parameters[lane], self.b1, self.n, x)
+        return None if lane in self.void else Residue(family, parameter, self.b1, self.n, x)
+
+    def residues(self) -> Iterator[Residue]:
+        return filter(None, map(self.residue, range(len(self))))
 
     def witnesses(self) -> bytes:
         return self.curves.points[:, 0, 0].astype("<u4").tobytes()

@@ -4,7 +4,6 @@ from collections import deque
 from dataclasses import dataclass, field
 from time import monotonic
 
-import numpy as np
 from gmpy2 import lcm, mpz
 from msgspec import structs
 
@@ -22,7 +21,6 @@ from rhomill.host.ecm.units import (
     RunPMinus1,
     Saved,
     Sift,
-    Sifted,
     weight,
 )
 from rhomill.workers.devices.device import Device
@@ -31,7 +29,7 @@ from rhomill.workers.ecm.mill import Mill
 from rhomill.workers.ecm.p_minus_1 import p_minus_1
 from rhomill.workers.ecm.second_stage import SecondStage, outside_cores
 from rhomill.workers.ecm.selftest import open_mill
-from rhomill.workers.ecm.sifting import SmoothnessTest, as_pieces, split_all
+from rhomill.workers.ecm.sift_units import Sifting
 from rhomill.workers.ecm.steps import Steps
 
 _WORK_SECONDS = 0.1
@@ -52,6 +50,7 @@ class _Task:
     unit: RunCurves | RunPMinus1 | None  # none while sifting
     steps: Steps[None] = field(init=False)
     batch: Batch | None = None
+    sifting: Sifting | None = None
     due: float = 0  # when it is expected to end
     saved: tuple[int, int, int] = (0, 0, 0)
     reported: set[int] = field(default_factory=set)
@@ -113,6 +112,7 @@ class EcmEngine:
     def checkpoint(self) -> list[EcmResult]:
         saves: list[EcmResult] = []
         for task in self._tasks():
+            saves += task.sifting.checkpoint() if task.sifting else []
             if (batch := task.batch) and batch.b1 > 1 and isinstance(task.unit, RunCurves):
                 if (position := (batch.b1, batch.b2, batch.finished)) != task.saved:
                     saves.append(Saved(task.unit.id, task.unit.b2, batch.progress()))
@@ -187,29 +187,12 @@ class EcmEngine:
                 self._results.append(Found(task.unit.id, lane, stage, decimal(divisor)))
 
     def _sift(self, task: _Task) -> Steps[None]:
-        """All that is queued at once, so that lanes stay full for longer."""
-        first = self._sifts[0]
-        units = [unit for unit in self._sifts if unit.level == first.level]
-        self._sifts = [unit for unit in self._sifts if unit.level != first.level]
-        started, busy = monotonic(), self._mill.busy_seconds
-        numbers = as_pieces([int(number) for unit in units for number in unit.numbers])
-        task.due = started + len(numbers) / (self._number_rate or 1e12)
-        pieces: dict[int, list[int]] = {}
-        undecided = np.zeros(0, bool)
-        if first.lpb:
-            test = SmoothnessTest(self._mill, numbers, first.lpb, first.level)
-            pieces, undecided = (yield from test.run()), test.undecided
-        else:
-            assert first.level
-            for i, piece in (yield from split_all(self._mill, numbers, first.level)):
-                pieces.setdefault(i, []).append(piece)
-
-        seconds, busy = monotonic() - started, self._mill.busy_seconds - busy
-        self._number_rate, start = len(numbers) / seconds, 0
-        for unit in units:
-            count = len(unit.numbers)
-            own = {i: [*map(str, pieces[start + i])] for i in range(count) if start + i in pieces}
-            dropped = int(undecided[start // 2 : (start + count) // 2].sum())
-            share = count / len(numbers)
-            self._results.append(Sifted(unit.id, own, dropped, seconds * share, busy * share))
-            start += count
+        """All alike that are queued, so that lanes stay full for longer."""
+        kind = self._sifts[0].level, self._sifts[0].curves
+        task.sifting = Sifting(self._mill, [u for u in self._sifts if (u.level, u.curves) == kind])
+        self._sifts = [unit for unit in self._sifts if (unit.level, unit.curves) != kind]
+        started, count = monotonic(), task.sifting.count
+        task.due = started + count / (self._number_rate or 1e12)
+        results = yield from task.sifting.run()
+        self._results += results
+        self._number_rate = count / (monotonic() - started)

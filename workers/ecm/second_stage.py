@@ -81,10 +81,10 @@ class SecondStage:
         try:
             while waiting or running:
                 while waiting and len(running) < self._cores:
-                    residue = batch.residue(lane := waiting.pop())
-                    running[lane] = OutsideStage2(residue, low, b2, self._megabytes)
+                    if residue := batch.residue(lane := waiting.pop()):
+                        running[lane] = OutsideStage2(residue, low, b2, self._megabytes)
                 for lane, process in list(running.items()):
-                    if divisor := process.divisor(_POLL_SECONDS / len(running)):
+                    if divisor := process.divisor(_POLL_SECONDS / self._cores):
                         batch.note(2, {lane: divisor} if divisor > 1 else {})
                         del running[lane]
                 batch.finished = min([*running, *waiting[-1:], len(batch)])
@@ -139,7 +139,8 @@ class SecondStage:
 
     def _measure_outside(self, batch: Batch) -> Steps[float]:
         if (key := self._mill.size_class(batch.curves.bits)) not in self._outside_seconds:
-            residue = batch.residue(min(set(range(len(batch))) - batch.void))
+            if not (residue := next(batch.residues(), None)):
+                return inf
             clock, high = perf_counter(), batch.b1 + _OUTSIDE_PROBE_B2
             try:
                 with closing(OutsideStage2(residue, batch.b1, high, self._megabytes)) as process:

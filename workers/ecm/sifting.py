@@ -1,8 +1,7 @@
 """Batch mode: many numbers, one to a lane, for their factors or for their smoothness."""
 
-from collections.abc import Sequence
-from functools import cache
-from itertools import count, product, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, islice, product, repeat
 from math import ceil, log1p, log10
 
 import numpy as np
@@ -24,47 +23,65 @@ _EASY_LEVEL = 25  # far past what a small or stuck piece needs
 # A piece is dropped once the curves would have found this many of the primes that it must have.
 # On sieve-like pairs 4 misses 4%, and 6 misses 0.7% for a tenth more time.
 _DUE_FINDS = 6
+_LEAST_LPB = 24  # for the effort: below it, curves find several primes at once
 
 
-def as_pieces(numbers: Sequence[int]) -> Pieces:
-    return Pieces.of(np.arange(len(numbers)), pack(numbers, words_for(max(numbers).bit_length())))
+def as_pieces(numbers: Sequence[int], owners: Sequence[int] | None = None) -> Pieces:
+    return Pieces.of(
+        owners or np.arange(len(numbers)), pack(numbers, words_for(max(numbers).bit_length()))
+    )
 
 
-def split_all(mill: Mill, pieces: Pieces, level: float) -> Steps[list[tuple[int, int]]]:
-    """Owners and parts of these: primes, and composites that have withstood the level."""
-    done: list[tuple[int, int]] = []
-    parameters = count(_FIRST_PARAMETER)
+class Splitting:
+    """Takes pieces to primes, and to composites that have withstood a level."""
 
-    def composites_in(fresh: Pieces) -> Steps[Pieces]:
+    def __init__(self, mill: Mill, pieces: Pieces, level: float, curves: int = 0) -> None:
+        """They have had the level's first `curves`."""
+        self._mill, self._level, self.curves = mill, level, curves
+        self._done: list[tuple[int, int]] = []
+        self._mark = 0, pieces  # after that curve: how many were done, and the others
+
+    def so_far(self) -> list[tuple[int, int]]:
+        """Owners and parts, as they stood after `curves`."""
+        return [*self._done[: self._mark[0]], *self._mark[1].pairs()]
+
+    def run(self) -> Steps[list[tuple[int, int]]]:
+        stuck, parameters = self._mark[1], count(_FIRST_PARAMETER + self.curves)
+        for sweep in count():
+            pool, stuck = (yield from self._composites_in(stuck)), stuck.like([])
+            for bounds in islice(_ladder(self._level), 0 if sweep else self.curves, None):
+                if not pool:
+                    break
+                pool, halves, more = yield from run_curve(
+                    self._mill, pool, next(parameters), bounds
+                )
+                pool = Pieces.join(pool, (yield from self._composites_in(halves)))
+                stuck = Pieces.join(stuck, more)
+                if not sweep:
+                    self.curves += 1
+                    self._mark = len(self._done), Pieces.join(pool, stuck)
+            self._done += pool.pairs()
+            if not stuck:
+                break
+        return self._done
+
+    def _composites_in(self, fresh: Pieces) -> Steps[Pieces]:
         left: list[tuple[int, int]] = []
         for turn, (owner, n) in enumerate(fresh.pairs(), 1):
             primes, composites = peel(n)
-            done.extend([(owner, prime) for prime in primes])
-            left.extend([(owner, composite) for composite in composites])
+            self._done += [(owner, prime) for prime in primes]
+            left += [(owner, composite) for composite in composites]
             if turn % 64 == 0:
                 yield
         return fresh.like(left)
 
-    while pieces:
-        pool, pieces = (yield from composites_in(pieces)), pieces.like([])
-        for bounds in _ladder(level):
-            if not pool:
-                break
-            pool, halves, stuck = yield from run_curve(mill, pool, next(parameters), bounds)
-            pool = Pieces.join(pool, (yield from composites_in(halves)))
-            pieces = Pieces.join(pieces, stuck)
-        done += pool.pairs()
-    return done
 
-
-@cache
-def _ladder(level: float) -> list[Bounds]:
-    effort, curves = Effort(), list[Bounds]()
+def _ladder(level: float) -> Iterator[Bounds]:
+    effort = Effort()
     while effort.level < level:
         _, run = effort.next_run(_FAMILY, level, size=1000)
-        curves += [Bounds(run.b1, run.b2)] * run.curves
+        yield from repeat(Bounds(run.b1, run.b2), run.curves)
         effort = effort.plus(run)
-    return curves
 
 
 class SmoothnessTest:
@@ -89,7 +106,7 @@ class SmoothnessTest:
 
         smooth = {i: list[int]() for i in np.flatnonzero(~self._failed.repeat(2)).tolist()}
         small = self._alive(Pieces.join(*self._small))
-        for i, prime in (yield from split_all(self._mill, small, _EASY_LEVEL)):
+        for i, prime in (yield from Splitting(self._mill, small, _EASY_LEVEL).run()):
             smooth[i].append(prime)
         return smooth
 
@@ -111,17 +128,18 @@ class SmoothnessTest:
             if not pool:
                 break
             pool, halves, stuck = yield from run_curve(self._mill, pool, parameter, bounds)
-            pool, easy = (
-                Pieces.join(pool, (yield from self._sort(halves))),
-                Pieces.join(easy, stuck),
-            )
-            # A power has fewer distinct primes for curves to find, and needs none.
-            spent = pool[pool.bits > most]
-            are_powers = np.array([is_power(n) for _, n in spent.pairs()], bool)
-            self._drop(spent[~are_powers])
-            pool, easy = self._alive(pool[pool.bits <= most]), Pieces.join(easy, spent[are_powers])
-        parts = yield from split_all(self._mill, self._alive(easy), _EASY_LEVEL)
+            pool = Pieces.join(pool, (yield from self._sort(halves)))
+            easy = Pieces.join(easy, stuck, self._give_up(pool[pool.bits > most]))
+            pool = self._alive(pool[pool.bits <= most])
+        easy = self._alive(Pieces.join(easy, self._give_up(pool)))
+        parts = yield from Splitting(self._mill, easy, _EASY_LEVEL).run()
         self._drop((yield from self._sort(easy.like(parts))))
+
+    def _give_up(self, pieces: Pieces) -> Pieces:
+        """Drops them, and returns those that will split anyway: powers, and any found whole."""
+        is_easy = (pieces.strikes > 0) | np.array([is_power(n) for _, n in pieces.pairs()], bool)
+        self._drop(pieces[~is_easy])
+        return pieces[is_easy]
 
     def _drop(self, pieces: Pieces) -> None:
         pairs = self._alive(pieces).owners >> 1
@@ -133,12 +151,11 @@ def _twos_and_rest(n: int) -> list[int]:
     return [2] * twos + [n >> twos]
 
 
-@cache
-def _trials(lpb: int, level: float | None) -> list[tuple[Bounds, int]]:
+def _trials(lpb: int, level: float | None) -> Iterable[tuple[Bounds, int]]:
     """Each curve's bounds, and the bits of the largest piece that is worth keeping after it."""
     if level:
-        *curves, last = _ladder(level)
-        return [*zip(curves, repeat(KERNEL_BITS)), (last, 0)]
+        return zip(_ladder(level), repeat(KERNEL_BITS))
+    lpb = max(lpb, _LEAST_LPB)
     bounds = best_bounds(_FAMILY, size := lpb * log10(2) + 0.5)
-    needed = _DUE_FINDS / -log1p(-min(0.5, chance(_FAMILY, size, *bounds)))  # curves × primes
+    needed = _DUE_FINDS / -log1p(-chance(_FAMILY, size, *bounds))  # curves × primes
     return [(bounds, (ceil(needed / run) - 1) * lpb) for run in range(1, ceil(needed / 2) + 1)]

@@ -155,4 +155,8 @@ def prebuild(
         for compiler in compilers
         for source in kernels.sources(compiler.target)
     ]
-    print(to_json({"files": paths}) if json else "\n".join(paths))
+    print(
+        to_json({"files": paths})
+        if json
+        else "\n".join(paths) or "These kernels come with rhomill."
+    )

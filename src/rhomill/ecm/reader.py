@@ -1,13 +1,14 @@
 """Lines from a file or a pipe, read ahead by a thread so that a slow writer stalls nothing."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from threading import Thread
 from time import monotonic, sleep
 from typing import TextIO
 
 from rhomill.host.ecm.expressions import MAX_LENGTH
+from rhomill.host.ecm.lines import without_comment
 from rhomill.host.errors import BadInputError
 
 _AHEAD = 1 << 14  # lines
@@ -46,6 +47,21 @@ class Reader:
     @property
     def has_ended(self) -> bool:
         return not self._is_reading() and not self._lines
+
+    def first_entry(self, should_stop: Callable[[], bool]) -> str:
+        """It waits for one, and takes nothing."""
+        seen = 0
+        while not should_stop() and seen < _AHEAD:
+            is_reading = self._is_reading()
+            if seen < len(self._lines):
+                if entry := without_comment(self._lines[seen]):
+                    return entry
+                seen += 1
+            elif is_reading:
+                sleep(_PAUSE_SECONDS / 10)
+            else:
+                break
+        return ""
 
     def take(self, count: int) -> list[str]:
         """So many, or fewer if no more are coming soon, or else none. It never waits."""

@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
-from itertools import chain, islice
 from math import inf
 from pathlib import Path
 from time import monotonic, sleep
@@ -20,7 +19,6 @@ from rhomill.ecm.display import live_rows
 from rhomill.ecm.reader import Reader, bounded_lines, open_text
 from rhomill.ecm.stream import Show, Stream
 from rhomill.host.ecm.job import EcmJob
-from rhomill.host.ecm.lines import without_comment
 from rhomill.host.ecm.peeling import decimal
 from rhomill.launch import Launch
 from rhomill.workers.devices.choice import Choice
@@ -29,7 +27,6 @@ log = logging.getLogger(__name__)
 
 _ALONE_SECONDS = 1
 _MOST_LINES_ALONE = 4096
-_MOST_OPENING_LINES = 1000
 _THIS_PROCESS = 0  # as a worker's number
 _IDLE_SECONDS = 0.005
 _KERNEL_DIGITS = 308
@@ -43,17 +40,11 @@ class Factoring:
 
     @classmethod
     def of(cls, job: EcmJob, source: Path | None = None, name: str = "") -> "Factoring":
-        """A stream is named after its first entry, so that the same command resumes it."""
+        """Every number that the job lists is checked before any work starts."""
         if job.numbers:
             numbers = tuple(map(decimal, job.values()))
-            job = structs.replace(job, numbers=numbers)
-            return cls(job, name or _name(job, ""), numbers)
-        lines, opening = bounded_lines(open_text(source)), []
-        for line in islice(lines, _MOST_OPENING_LINES):
-            opening.append(line)
-            if without_comment(line):
-                break
-        return cls(job, name or _name(job, "".join(opening[-1:])), chain(opening, lines))
+            return cls(structs.replace(job, numbers=numbers), name, numbers)
+        return cls(job, name, bounded_lines(open_text(source)))
 
     def run(
         self,
@@ -65,20 +56,21 @@ class Factoring:
         first_device: Choice | None = None,
     ) -> EcmStatus:
         """A database that the user did not name lasts only while the job is unfinished."""
-        stream, is_own = Stream(Reader(self.lines), show), not path
-        path = path or Path(f"{self.name}.db")
+        reader, is_own = Reader(self.lines), not path
+        name = self.name or _name(self.job, reader.first_entry(launch.should_stop))
+        stream, path = Stream(reader, show), path or Path(f"{name}.db")
         with ExitStack() as stack:
             scratch = None
             if first_device and is_own and not path.exists():
                 scratch = stack.enter_context(scratch_database(path))
-                campaign = begin(scratch, self.name, self.job, seed)
+                campaign = begin(scratch, name, self.job, seed)
                 _work_alone(campaign, stream, first_device, launch.should_stop)
-                if campaign.finished:
+                if campaign.finished or (launch.should_stop() and not campaign.state.lines):
                     return _finish(campaign, stream)
             server, database = stack.enter_context(launch.opened(path))
             if scratch and database.is_new:
                 scratch.copy_to(database)
-            campaign = begin(database, self.name, self.job, seed)
+            campaign = begin(database, name, self.job, seed)
             stream.tend(campaign)
             if not campaign.finished and not launch.should_stop():
                 log.info("Factoring. The database is %s.", path)
@@ -92,6 +84,7 @@ class Factoring:
 
 
 def _name(job: EcmJob, first_line: str) -> str:
+    """The same command gives the same name, and so resumes."""
     return f"factor-{sha256(json.encode([identity(job), first_line])).hexdigest()[:10]}"
 
 
@@ -114,6 +107,8 @@ def _work_alone(
             for result in engine.work():
                 campaign.check(result)
                 campaign.accept(_THIS_PROCESS, result)
+        for result in engine.checkpoint():
+            campaign.accept(_THIS_PROCESS, result)
     campaign.release(_THIS_PROCESS)
 
 

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from hashlib import sha256
 from time import monotonic
 
+from gmpy2 import mpz
+
 from rhomill.coordinator.ecm.campaign import EcmCampaign
-from rhomill.coordinator.ecm.chunks import Chunk
+from rhomill.coordinator.ecm.chunks import Chunk, digest
 from rhomill.ecm.answers import Answer, SmoothPair
 from rhomill.ecm.reader import Reader
 from rhomill.host.errors import BadInputError
@@ -38,7 +39,10 @@ class Stream:
     def show(self, campaign: EcmCampaign, seconds: float, *, unfinished: bool = False) -> None:
         deadline = monotonic() + seconds
         while self._shown < self._read and monotonic() < deadline:
-            if not (chunk := campaign.chunks.get(self._shown + 1, sifted=True)):
+            chunk = campaign.chunks.get(self._shown + 1, sifted=True)
+            if not chunk and unfinished and not campaign.job.lpb:
+                chunk = campaign.chunks.get(self._shown + 1, sifted=False)
+            if not chunk:
                 return
             answers = list(answers_of(campaign, chunk, self._entry, unfinished))
             self._show(answers)
@@ -54,22 +58,21 @@ class Stream:
             self._lines += self._reader.take(known[0] - len(self._lines))
             if len(self._lines) < known[0] and not self._reader.has_ended:
                 return False
-            if _digest(self._lines) != known[1]:
+            if digest(self._lines) != known[1]:
                 raise BadInputError(
                     f"{campaign.database.path} holds the work on another input. Give the same "
                     "lines to resume it, or choose another --db."
                 )
             self._lines = []
-        elif self._reader.has_ended:
+        elif self._reader.has_ended and not self._lines:
             if not campaign.state.input_has_ended:
                 campaign.end_input()
             return False
-        elif campaign.wants_lines and (
-            lines := self._reader.take(_PAIR_LINES if campaign.job.lpb else _NUMBER_LINES)
-        ):
-            campaign.add_lines(lines, _digest(lines))
         else:
-            return False
+            size = _PAIR_LINES if campaign.job.lpb else _NUMBER_LINES
+            if not (campaign.wants_lines and (lines := self._lines or self._reader.take(size))):
+                return False
+            self._lines = lines[campaign.add_lines(lines) :]
         self._read += 1
         return True
 
@@ -78,6 +81,10 @@ def answers_of(
     campaign: EcmCampaign, chunk: Chunk, first: int = 0, unfinished: bool = True
 ) -> Iterator[Answer | SmoothPair]:
     """Unless the unfinished are wanted, they end at the first of those."""
+    if not chunk.parts:  # it is still being sifted
+        for label, parts in zip(chunk.labels, chunk.parts_from(chunk.pieces), strict=True):
+            yield Answer(label, sorted(parts.primes, key=mpz), sorted(parts.composites, key=mpz), 0)
+        return
     for i, label in enumerate(chunk.labels[first:], first):
         if campaign.job.lpb:
             yield SmoothPair(label, (chunk.parts[2 * i].primes, chunk.parts[2 * i + 1].primes))
@@ -91,7 +98,3 @@ def answers_of(
             yield Answer(label, primes, composites, round(least.level, 2), least.curves)
         else:
             return
-
-
-def _digest(lines: list[str]) -> bytes:
-    return sha256("\n".join(lines).encode()).digest()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gmpy2 import mpz
+from gmpy2 import gcd, mpz
 
 from rhomill.coordinator.database import read_database
 from rhomill.coordinator.ecm.units import Units
@@ -11,7 +11,7 @@ from rhomill.ecm.compatible.flags import Flags
 from rhomill.ecm.compatible.report import NOTHING, Report
 from rhomill.ecm.run import Factoring
 from rhomill.host.ecm.job import EcmJob
-from rhomill.host.ecm.peeling import decimal
+from rhomill.host.ecm.peeling import TRIAL_BOUND, decimal
 from rhomill.host.errors import RhomillError
 from rhomill.launch import Launch, stop_requests
 from rhomill.workers.devices.choice import Choice
@@ -34,8 +34,14 @@ def run_campaign(flags: Flags, reports: Sequence[Report], devices: Sequence[Choi
             assert isinstance(answer, Answer)
             report.introduce()
             report.say(f"Using B1={flags.b1}, B2={flags.b2} ({job.curves} curves)")
-            for factor in [*answer.primes, *answer.composites][:-1]:
-                report.found(Units(database).stage_of(mpz(factor)), mpz(factor))
+            # Trial division's primes count as stage 1's, and so do the roots of a power.
+            parts = [(1, mpz(part)) for part in [*answer.primes, *answer.composites][:-1]]
+            small = [part for part in parts if part[1] < TRIAL_BOUND]
+            for stage, divisor in [*small, *Units(database).finds(), *parts]:
+                shared = gcd(divisor, report.n)
+                is_whole = divisor == report.n and not parts
+                if not report.is_over and (1 < shared < report.n or is_whole):
+                    report.found(stage, divisor)
             code = report.close() or code
     if status.state != "finished":
         raise RhomillError("stopped. Run the same command to resume.")

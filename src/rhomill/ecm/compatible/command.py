@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
@@ -103,9 +103,12 @@ def _residues(path: Path) -> list[Residue]:
     return residues
 
 
-def _save_file(flags: Flags) -> AbstractContextManager[TextIO | None]:
+@contextmanager
+def _save_file(flags: Flags) -> Iterator[TextIO | None]:
+    """If the run fails before it has saved anything, a new file goes, so as not to bar the next."""
     if not flags.save:
-        return nullcontext()
+        yield None
+        return
     try:
         file = flags.save.open("a" if flags.appends else "x", encoding="utf-8")
     except FileExistsError:
@@ -114,4 +117,10 @@ def _save_file(flags: Flags) -> AbstractContextManager[TextIO | None]:
         with flags.save.open("rb") as old:
             old.seek(-1, 2)
             file.write("\n" * (old.read() != b"\n"))
-    return file
+    with file:
+        try:
+            yield file
+        except BaseException:
+            if not flags.appends and not file.tell():
+                flags.save.unlink()
+            raise

@@ -18,6 +18,7 @@ from rhomill.host.ecm.odds import chance
 from rhomill.host.ecm.peeling import decimal
 from rhomill.host.ecm.savefile import Residue
 from rhomill.host.ecm.units import weight
+from rhomill.host.errors import BadInputError
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.mill import Mill
 from rhomill.workers.ecm.second_stage import SecondStage
@@ -39,7 +40,7 @@ class Curves:
         total = (flags.count or 1) + (-(flags.count or 1) % size if flags.gpu else 0)
         first = flags.sigma or self._random.choice(flags.family.parameters[:-total])
         if flags.family is not Family.PARAM_0 and first + total > 1 << 32:
-            total = (1 << 32) - first
+            raise BadInputError(f"{total:,} curves from sigma {first} would pass 2^32.")
         report.introduce()
         self._forecast(report, flags.family)
         while done < total and not report.is_over:
@@ -124,8 +125,7 @@ class Curves:
 
     def _write(self, batch: Batch) -> None:
         if self._save:
-            lanes = (lane for lane in range(len(batch)) if lane not in batch.void)
-            self._save.writelines(batch.residue(lane).line() for lane in lanes)
+            self._save.writelines(residue.line() for residue in batch.residues())
             self._save.flush()
             if Path(self._save.name).is_file():
                 os.fsync(self._save.fileno())

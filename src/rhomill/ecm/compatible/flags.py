@@ -16,7 +16,7 @@ Usage: rhomill ecm [flags] B1 [B2] < numbers
 
 B1 and B2 are written as 11000, 11e3 or a range, 1e6-2e6. B2 = 0 skips stage 2.
 
-  -c N             run N curves on each number
+  -c N             run N curves on each number; 0 sets no limit
   -one             leave a number at its first factor
   -param P         0, 1 (the default), 3 (with -gpu) or edwards (the fastest)
   -sigma [P:]S     the first curve; without P or -param, param 0
@@ -98,7 +98,7 @@ def read_flags(arguments: list[str]) -> Flags:
     family, sigma = _curve(last("-param"), last("-sigma"), "-gpu" in given)
     return Flags(
         *(b1_done, max(1, b1), b2_least, b2, family, sigma),
-        count=number("-c"),
+        count=1 << 30 if last("-c") == "0" else number("-c"),
         one="-one" in given,
         verbosity=0 if "-q" in given else 1 + ("-v" in given),
         gpu="-gpu" in given,
