@@ -120,11 +120,11 @@ STAGE void chain(Slots slots, u32 result, u32 one, u32 other, u32 difference, co
 STAGE u32 pairs(Slots slots, GLOBAL const u64 *program, u32 at, u32 end, const Modulus *m) {
   Residue product = get(slots, PRODUCT_SLOT);
   do {
-    const u64 next = program[at];
+    const u64 next = program[at++];
     const Residue one = subtract(get(slots, FIELD(next, 0)), get(slots, FIELD(next, 1)), m);
     const Residue other = subtract(get(slots, FIELD(next, 2)), get(slots, FIELD(next, 3)), m);
     product = multiply(product, multiply(one, other, m), m);
-  } while (++at < end && OPERATION(program[at]) == PAIRS);
+  } while (at < end && OPERATION(program[at]) == PAIRS);
   put(slots, PRODUCT_SLOT, product);
   return at - 1;
 }

@@ -4,6 +4,7 @@
 // lazy.h and exact.h both supply the arithmetic. Formulas keep to lazy.h's bounds.
 
 #define LIMB_MASK (~0ULL >> (64 - LIMB_BITS))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i
 #define EACH_LIMB(i) UNROLL for (int i = 0; i < LIMBS; i++)
 
 typedef struct {

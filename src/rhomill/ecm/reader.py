@@ -48,6 +48,10 @@ class Reader:
     def has_ended(self) -> bool:
         return not self._is_reading() and not self._lines
 
+    @property
+    def backlog(self) -> int:
+        return len(self._lines)
+
     def first_entry(self, should_stop: Callable[[], bool]) -> str:
         """It waits for one, and takes nothing."""
         seen = 0

@@ -97,7 +97,7 @@ def _work_alone(
     with choice.opened() as device, closing(open_engine(device)) as engine:
         while not should_stop() and monotonic() < deadline:
             stream.tend(campaign)
-            if campaign.finished or campaign.state.lines > _MOST_LINES_ALONE:
+            if campaign.finished or stream.reader.backlog > _MOST_LINES_ALONE:
                 break
             for unit in campaign.assign(_THIS_PROCESS, engine.request()):
                 engine.take(unit)

@@ -24,7 +24,7 @@ class Stream:
     """A resumed run reads its input again, checks that it is the same, and repeats its answers."""
 
     def __init__(self, reader: Reader, show: Show) -> None:
-        self._reader, self._show = reader, show
+        self.reader, self._show = reader, show
         self._read = 0  # chunks
         self._lines: list[str] = []  # of the next
         self._shown, self._entry = 0, 0  # whole chunks, and entries of the next
@@ -55,8 +55,8 @@ class Stream:
 
     def _feed(self, campaign: EcmCampaign) -> bool:
         if known := campaign.chunks.origin(self._read + 1):
-            self._lines += self._reader.take(known[0] - len(self._lines))
-            if len(self._lines) < known[0] and not self._reader.has_ended:
+            self._lines += self.reader.take(known[0] - len(self._lines))
+            if len(self._lines) < known[0] and not self.reader.has_ended:
                 return False
             if digest(self._lines) != known[1]:
                 raise BadInputError(
@@ -64,13 +64,13 @@ class Stream:
                     "lines to resume it, or choose another --db."
                 )
             self._lines = []
-        elif self._reader.has_ended and not self._lines:
+        elif self.reader.has_ended and not self._lines:
             if not campaign.state.input_has_ended:
                 campaign.end_input()
             return False
         else:
             size = _PAIR_LINES if campaign.job.lpb else _NUMBER_LINES
-            if not (campaign.wants_lines and (lines := self._lines or self._reader.take(size))):
+            if not (campaign.wants_lines and (lines := self._lines or self.reader.take(size))):
                 return False
             self._lines = lines[campaign.add_lines(lines) :]
         self._read += 1
