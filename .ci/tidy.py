@@ -8,10 +8,13 @@ from tempfile import TemporaryDirectory
 
 import nanobind
 
+from rhomill.host.cube.cipher import BUILT_IN
+from rhomill.host.cube.recipe import Cube, Recipe, circuit_of
+from rhomill.kernels.cube.source import cube_source
 from rhomill.kernels.ecm.source import CARRIES, kernel_source
+from rhomill.kernels.logic_rate import logic_source
 from rhomill.kernels.rho.source import bitsliced_source
 from rhomill.kernels.target import AVX2
-from rhomill.rho.bench import logic_source
 from rhomill.rho.run import load_plan
 
 
@@ -28,8 +31,10 @@ for name, limbs in (("ifma", 4), ("avx2", 12), ("plain", 3)):
     sizes = f"-DLIMBS={limbs}", f'-DLIMB_HEADER="ecm/limbs/{name}.h"'
     tidy(Path("kernels/ecm/cpu.cpp"), "-Ikernels", "-mavx512f", "-mavx512ifma", *sizes)
 walk = load_plan("koblitz-23-a0").walk()
+grain = circuit_of(BUILT_IN["grain128"], Recipe("grain128", 128, 96, (40,)), Cube((*range(16),)))
+cube = cube_source(grain, True, AVX2, range(16)).text
 with TemporaryDirectory() as folder:
     rho = bitsliced_source(walk, AVX2).text, logic_source(AVX2)
-    for source in (*rho, kernel_source(CARRIES, 4, AVX2)):
+    for source in (*rho, cube, kernel_source(CARRIES, 4, AVX2)):
         (kernel := Path(folder, "kernel.cpp")).write_text(source, encoding="utf-8")
         tidy(kernel, "-mavx2")

@@ -1,7 +1,7 @@
 """The circuit IR: ordinary functions over bits, traced into gate graphs.
 
-A function written with `^`, `&` and `|` runs on the integers 0 and 1 as a specification (write
-NOT as `^ 1`). `trace` runs it on wires instead, folding constants and sharing equal gates.
+A function written with `^`, `&`, `|` and `~` runs on integers as a specification: their lowest
+bit counts. `trace` runs it on wires instead, folding constants and sharing equal gates.
 """
 
 from __future__ import annotations
@@ -89,10 +89,13 @@ class Graph:
         return Wire(self, self.numbers.setdefault(node, len(self.numbers)))
 
     def number(self, bit: Bit) -> int:
-        return (bit if isinstance(bit, Wire) else self.add(Gate(ONE if bit else ZERO, ()))).number
+        return (bit if isinstance(bit, Wire) else self.add(Gate(ONE * (bit & 1), ()))).number
+
+    def circuit(self, name: str, inputs: dict[str, int], *outputs: tuple[int, ...]) -> Circuit:
+        return Circuit(name, inputs, dict(enumerate(self.numbers)), outputs).pruned()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Wire:
     graph: Graph
     number: int
@@ -103,22 +106,28 @@ class Wire:
     def __xor__(self, other: Bit) -> Bit:
         if isinstance(other, Wire):
             return 0 if other.number == self.number else self._gate(XOR, other)
-        return self.graph.add(Gate(NOT, (self.number,))) if other else self
+        return self.graph.add(Gate(NOT, (self.number,))) if other & 1 else self
 
     def __and__(self, other: Bit) -> Bit:
         if isinstance(other, Wire):
             return self if other.number == self.number else self._gate(AND, other)
-        return self if other else 0
+        return self if other & 1 else 0
 
     def __or__(self, other: Bit) -> Bit:
         if isinstance(other, Wire):
             return self if other.number == self.number else self._gate(OR, other)
-        return 1 if other else self
+        return 1 if other & 1 else self
+
+    def __invert__(self) -> Bit:
+        return self ^ 1
 
     __rxor__, __rand__, __ror__ = __xor__, __and__, __or__
 
     def __bool__(self) -> bool:
         raise TypeError("a circuit cannot branch on a bit")
+
+    def __eq__(self, other: object) -> bool:
+        raise TypeError("a circuit cannot compare bits")
 
 
 Bit: TypeAlias = Wire | int
@@ -134,7 +143,7 @@ def trace(function: Callable[..., Bits | tuple[Bits, ...]], *widths: int) -> Cir
     results = result if isinstance(result, tuple) else (result,)
     outputs = tuple(tuple(map(graph.number, array)) for array in results)
     inputs = dict(zip(signature(function).parameters, widths, strict=True))
-    return Circuit(function.__name__, inputs, dict(enumerate(graph.numbers)), outputs).pruned()
+    return graph.circuit(function.__name__, inputs, *outputs)
 
 
 def call(function: Callable[..., Bits], *arrays: Sequence[Bit]) -> Bits:

@@ -8,12 +8,13 @@ from typing import TypeAlias
 
 import msgspec
 
+from rhomill.host.cube.job import CubeJob
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.errors import BadInputError, naming
 from rhomill.host.numbers import decode_number
 from rhomill.host.rho.job import RhoJob
 
-Job: TypeAlias = RhoJob | EcmJob
+Job: TypeAlias = RhoJob | EcmJob | CubeJob
 
 MAX_JOB_BYTES = 1 << 20
 
@@ -49,8 +50,10 @@ def read_job(path: Path) -> Job:
         if len(data) > MAX_JOB_BYTES:
             raise BadInputError(f"a job file has at most {MAX_JOB_BYTES:,} bytes.")
         table = tomllib.loads(data.decode("utf-8-sig"))
-        table.setdefault("attack", "ecm" if "numbers" in table else "rho")
-        for key in ("attack", "family"):
+        table.setdefault(
+            "attack", "ecm" if "numbers" in table else "cube" if "cipher" in table else "rho"
+        )
+        for key in ("attack", "family", "test"):
             if isinstance(word := table.get(key), str):
                 table[key] = word.strip().lower()
         job: Job = msgspec.convert(table, Job, dec_hook=decode_number)
@@ -60,7 +63,7 @@ def read_job(path: Path) -> Job:
     except UnicodeDecodeError as error:
         raise BadInputError("this is not UTF-8 text. Save the job as UTF-8.") from error
     except msgspec.ValidationError as error:
-        manual = "ecm" if table["attack"] == "ecm" else "rho"
+        manual = {"ecm": "ecm", "cube": "cubes"}.get(str(table["attack"]), "rho")
         raise BadInputError(f"{error}. See docs/{manual}.md for the keys.") from error
     except (ValueError, RecursionError) as error:
         raise BadInputError(f"this is not valid TOML: {error}.") from error

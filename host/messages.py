@@ -7,6 +7,8 @@ from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct, msgpack
 
+from rhomill.host.cube.job import CubePlan
+from rhomill.host.cube.units import CubeRequest, CubeResult, Piece
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.units import EcmRequest, EcmResult, EcmUnit
 from rhomill.host.errors import BadInputError
@@ -17,10 +19,10 @@ from rhomill.host.rho.units import RhoRequest, RhoResult, RhoSetup, RhoUnit
 PROTOCOL = b"rhomill/1"
 MAX_MESSAGE_BYTES = 64 << 20
 
-Setup: TypeAlias = RhoSetup | EcmJob
-Request: TypeAlias = RhoRequest | EcmRequest
-Unit: TypeAlias = RhoUnit | EcmUnit
-Result: TypeAlias = RhoResult | EcmResult
+Setup: TypeAlias = RhoSetup | EcmJob | CubePlan
+Request: TypeAlias = RhoRequest | EcmRequest | CubeRequest
+Unit: TypeAlias = RhoUnit | EcmUnit | Piece
+Result: TypeAlias = RhoResult | EcmResult | CubeResult
 
 Serial: TypeAlias = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
 Label: TypeAlias = Annotated[str, Meta(max_length=300)]
@@ -78,7 +80,12 @@ decode_from_coordinator = msgpack.Decoder[FromCoordinator](
 
 def suits(setup: Setup, message: Request | Result) -> bool:
     """Whether they are of the same attack."""
-    return isinstance(setup, RhoSetup) == isinstance(message, RhoRequest | RhoResult)
+    kinds = {
+        RhoSetup: RhoRequest | RhoResult,
+        EcmJob: EcmRequest | EcmResult,
+        CubePlan: CubeRequest | CubeResult,
+    }
+    return isinstance(message, kinds[type(setup)])
 
 
 def loopback_address(address: str) -> str:

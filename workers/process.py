@@ -11,6 +11,7 @@ from time import sleep
 
 import msgspec
 
+from rhomill.host.cube.job import CubePlan
 from rhomill.host.errors import Exit, RhomillError
 from rhomill.host.messages import Order, Setup
 from rhomill.host.rho.units import RhoSetup
@@ -40,7 +41,7 @@ def work(assignment: Assignment) -> Order:
         setup = worker.join()
         try:
             with worker.keeping_in_touch(_interrupt):
-                engine = _open_engine(setup, device)
+                engine = _open_engine(setup, device, assignment.device.cipher)
         except KeyboardInterrupt:
             return worker.leave()
         except Exception:
@@ -51,7 +52,11 @@ def work(assignment: Assignment) -> Order:
             return worker.run(engine, assignment.checkpoint_seconds)
 
 
-def _open_engine(setup: Setup, device: Device | None) -> Engine:
+def _open_engine(setup: Setup, device: Device | None, cipher: str | None) -> Engine:
+    if isinstance(setup, CubePlan):
+        from rhomill.workers.cube import engine as cube
+
+        return cube.open_engine(setup, device, cipher)
     if isinstance(setup, RhoSetup):
         from rhomill.workers.rho import engine as rho
 

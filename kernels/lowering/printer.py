@@ -1,6 +1,7 @@
 """Prints circuits in the C subset that C++, CUDA and OpenCL share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -35,11 +36,12 @@ class Printer:
 
     Each takes its output arrays, its input arrays, and `stack_words` of working space. An
     output may overwrite an input only if each of its bits depends on that position alone. Inner
-    functions, which run most often, work in the target's fast memory for as long as it lasts.
+    functions, which run most often, work in the target's fast memory for as long as it lasts,
+    after the words that the caller has `reserved` there.
     """
 
-    def __init__(self, roots: Sequence[Circuit], target: Target) -> None:
-        self._roots, self._target = roots, target
+    def __init__(self, roots: Sequence[Circuit], target: Target, reserved: int = 0) -> None:
+        self._roots, self._target, self._reserved = roots, target, reserved
         self._functions: dict[Circuit, _Function] = {}
         self._lines: list[str] = []
         self.stack_words = max(self._define(root).stack_words for root in roots)
@@ -50,7 +52,7 @@ class Printer:
             return self._functions[circuit]
         callees = [self._define(callee) for callee in circuit.callees()]
         stack = max((callee.stack_words for callee in callees), default=0)
-        fast = max((callee.fast_words for callee in callees), default=0)
+        fast = max((callee.fast_words for callee in callees), default=self._reserved)
         placement = Placement(fuse(circuit) if self._target.three_input_logic else circuit)
         statements = schedule(placement, self._target)
         self._offsets, size = pack_scratch(statements)
@@ -68,14 +70,16 @@ class Printer:
         self._lines += [*self._body(statements, "  "), "}\n"]
         return self._functions.setdefault(circuit, _Function(name, stack, fast))
 
-    def _body(self, statements: Iterable[Statement], indent: str) -> Iterator[str]:
+    def _body(self, statements: Sequence[Statement], indent: str) -> Iterator[str]:
         variables: dict[int, str] = {}
         fresh = (f"t{n}" for n in count())
-        for statement in statements:
+        reused = _reused_loads(statements)
+        for time, statement in enumerate(statements):
             match statement:
                 case Load(value, cell):
                     variables[value] = next(fresh)
-                    yield f"{indent}const word {variables[value]} = {self._at(cell)};"
+                    loaded = f"KEPT({self._at(cell)})" if time in reused else self._at(cell)
+                    yield f"{indent}const word {variables[value]} = {loaded};"
                 case Store(value, cell):
                     yield f"{indent}{self._at(cell)} = {variables[value]};"
                 case Compute(value, gate):
@@ -95,6 +99,18 @@ class Printer:
         index = (self._offsets.get(cell.array, 0) + cell.offset) * group
         turn = f" + {cell.stride * group} * i" if cell.stride else ""
         return f"{cell.array.name or 'scratch'}[{index}{turn}]"
+
+
+def _reused_loads(statements: Sequence[Statement]) -> set[int]:
+    """The places of the loads whose word several gates read."""
+    latest: dict[int, int] = {}
+    reads: Counter[int] = Counter()
+    for time, statement in enumerate(statements):
+        if isinstance(statement, Load):
+            latest[statement.value] = time
+        elif isinstance(statement, Compute):
+            reads.update(latest[n] for n in statement.gate.operands if n in latest)
+    return {time for time, number in reads.items() if number > 1}
 
 
 def _expression(table: int, inputs: list[str]) -> str:

@@ -29,8 +29,20 @@ typedef u32 word __attribute__((vector_size(LANES / 8)));
   ((word)_mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), table))
 #endif
 
+// Left alone, gcc reads a word again for each gate. Stopping that gains cubes 10%, and rho nothing.
+#if KEEP_LOADS && ((LANES == 512 && defined __AVX512F__) || (LANES == 256 && defined __AVX2__) || \
+                   (LANES == 128 && defined __SSE2__))
+#define KEPT(loaded)          \
+  ({                          \
+    word kept = (loaded);     \
+    __asm__("" : "+v"(kept)); \
+    kept;                     \
+  })
+#endif
+
 #define spread(part) (word{} + (u32)(part))
-#define count_up(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+#define add_into(shared, value) __atomic_fetch_add(shared, value, __ATOMIC_RELAXED)
+#define xor_into(shared, value) __atomic_fetch_xor(shared, value, __ATOMIC_RELAXED)
 
 // Cores differ and get interrupted, so threads draw their rounds from a pool and end together.
 #define another_round(pool, done, each, threads) (count_up(pool) < (each) * (threads))

@@ -22,7 +22,8 @@ FUNCTION word lop3(word a, word b, word c) {
 #define LOGIC3(a, b, c, table) lop3<table>(a, b, c)
 
 #define spread(part) ((word)(part))
-#define count_up(counter) atomicAdd(counter, 1U)
+#define add_into(shared, value) atomicAdd(shared, value)
+#define xor_into(shared, value) atomicXor(shared, value)
 #define another_round(pool, done, each, threads) ((done) < (each))
 #define thread_index() (blockIdx.x * blockDim.x + threadIdx.x)
 

@@ -14,6 +14,7 @@ typedef u32 word;
 #define ROLLED _Pragma("unroll 1")
 
 #define spread(part) ((word)(part))
-#define count_up(counter) atomic_inc(counter)
+#define add_into(shared, value) atomic_add(shared, value)
+#define xor_into(shared, value) atomic_xor(shared, value)
 #define another_round(pool, done, each, threads) ((done) < (each))
 #define thread_index() ((u32)get_global_id(0))

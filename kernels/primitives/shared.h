@@ -9,6 +9,12 @@
 #define LOGIC3(a, b, c, table) LOGIC_PICK(a, LOGIC2(b, c, table), LOGIC2(b, c, (table) >> 4))
 #endif
 
+#ifndef KEPT
+#define KEPT(loaded) (loaded)
+#endif
+
+#define count_up(counter) add_into(counter, 1U)
+
 #define PARTS (LANES / 32)  // a lane is addressed through the 32 bits of the word that hold it
 
 // Every array is interleaved among GROUP threads: its word i is at AT(i).

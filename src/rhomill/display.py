@@ -10,7 +10,7 @@ from typing import TypeAlias
 from rich.live import Live
 from rich.table import Table
 
-from rhomill.output import console
+from rhomill.output import amount, console
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +19,15 @@ Rates: TypeAlias = list[tuple[str, float | None]]  # by worker
 
 _REDRAW_SECONDS = 0.5
 _LINE_SECONDS = 30  # without a terminal
+_MAX_WORKER_ROWS = 16
+
+
+def rate_rows(rates: Rates, unit: str) -> Rows:
+    rows = [
+        (name, "starting" if rate is None else f"{amount(rate)} {unit}") for name, rate in rates
+    ]
+    total = f"all {len(rows)}", f"{amount(sum(rate or 0 for _, rate in rates))} {unit}"
+    return [*rows[:_MAX_WORKER_ROWS], total] if len(rows) > 1 else rows
 
 
 @contextmanager

@@ -5,8 +5,10 @@ from functools import partial
 from statistics import median
 from time import perf_counter
 
+import numpy as np
 from msgspec import Struct
 
+from rhomill.kernels.logic_rate import RING, ROUND_GATES, logic_source
 from rhomill.output import amount
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 
@@ -70,3 +72,17 @@ def calibrated(run: Callable[[int], int]) -> Callable[[], float]:
         if (elapsed := perf_counter() - start) > LAUNCH_SECONDS / 8:
             return partial(rate, max(1, round(rounds * LAUNCH_SECONDS / elapsed)))
         rounds *= 4
+
+
+def logic_rate(device: Device) -> Callable[[], float]:
+    """Times a launch of bare logic instructions, and gives its bit operations a second."""
+    program, lanes = device.load(logic_source(device.target)), device.target.lanes
+    size = device.target.buffer_bytes(device.threads, RING)
+    words = device.upload(np.random.default_rng(0).integers(256, size=size, dtype=np.uint8))
+
+    def run(rounds: int) -> int:
+        device.launch(program, "logic_rate", device.threads, words, np.uint32(rounds))
+        device.read(words, np.empty(1, np.uint8))
+        return rounds * ROUND_GATES * lanes * device.threads
+
+    return calibrated(run)

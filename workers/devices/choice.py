@@ -27,6 +27,7 @@ class Choice(Struct, frozen=True):
     threads: int = 1
     bundle: str | None = None
     required: bool = True  # it was asked for, so the run must not go on without it
+    cipher: str | None = None  # this machine's copy of a user's cipher
 
     @contextmanager
     def opened(self) -> Iterator[Device | None]:
@@ -62,7 +63,9 @@ def describe(kind: str) -> dict[str, str]:
     return {REFERENCE: "GMP, for checking; very slow"}
 
 
-def choose(asked: Sequence[str], threads: int | None, bundle: Path | None) -> list[Choice]:
+def choose(
+    asked: Sequence[str], threads: int | None, bundle: Path | None, cipher: Path | None = None
+) -> list[Choice]:
     if bundle and not bundle.is_dir():
         raise BadInputError(f"{bundle}: no such bundle folder. `rhomill prebuild` makes one.")
     required: dict[str, bool] = {}
@@ -72,8 +75,8 @@ def choose(asked: Sequence[str], threads: int | None, bundle: Path | None) -> li
     # Each GPU's worker needs up to a core, for the starts of its walks.
     gpus = sum(name.startswith(("cuda", "opencl")) for name in required)
     threads = threads or max(1, usable_cores() - gpus)
-    folder = str(bundle) if bundle else None
-    return [Choice(name, threads, folder, must) for name, must in required.items()]
+    folder, file = (str(path) if path else None for path in (bundle, cipher))
+    return [Choice(name, threads, folder, must, file) for name, must in required.items()]
 
 
 def automatic() -> list[str]:

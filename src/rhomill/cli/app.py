@@ -2,10 +2,10 @@
 
 import typer
 
-from rhomill.cli import campaigns, factoring, hardware, results
+from rhomill.cli import campaigns, cubes, factoring, hardware, results
 
 app = typer.Typer(
-    help="Elliptic-curve logarithms by Pollard rho, and factoring by ECM, on CPUs and GPUs.",
+    help="Elliptic-curve logarithms by rho, factoring by ECM, and cube sums, on CPUs and GPUs.",
     epilog="Exit status: 0 done, 1 failed, 2 bad input, 3 stopped and resumable.",
     no_args_is_help=True,
     add_completion=False,
@@ -16,7 +16,7 @@ app.command(
     rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN, add_help_option=False
 )(factoring.ecm)
 for panel, commands in {
-    "Campaigns": (campaigns.rho, campaigns.serve, campaigns.work, campaigns.jobs),
+    "Campaigns": (campaigns.rho, cubes.cube, campaigns.serve, campaigns.work, campaigns.jobs),
     "Results": (results.status, results.verify, results.export),
     "Hardware": (hardware.devices, hardware.selftest, hardware.bench, hardware.prebuild),
 }.items():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rhomill.cli import factoring, options
+from rhomill.cli import cubes, factoring, options
 from rhomill.host.errors import Exit, naming
 from rhomill.output import amount, counted, duration, power_of_two, print_rows, to_json
 
@@ -51,8 +51,10 @@ def serve(
     json: options.Json = False,
 ) -> None:
     """Run the coordinator alone, and print the command that joins it."""
+    from rhomill.cube.run import experiment_for, run_cube
     from rhomill.ecm.answers import show
     from rhomill.ecm.run import Factoring
+    from rhomill.host.cube.job import CubeJob
     from rhomill.host.ecm.job import EcmJob
     from rhomill.host.jobs import load_job
     from rhomill.launch import Launch, stop_requests
@@ -61,6 +63,9 @@ def serve(
     with stop_requests(time_limit) as should_stop:
         name, loaded = load_job(job)
         launch = Launch(should_stop, listen=listen)
+        if isinstance(loaded, CubeJob):
+            outcome = run_cube(experiment_for(job, name, loaded), db, seed, launch)
+            raise typer.Exit(cubes.show(outcome, json))
         if not isinstance(loaded, EcmJob):
             _conclude(run_rho(plan_for(job, name, loaded), db, seed, launch), json)
             return
@@ -76,6 +81,7 @@ def work(
     time_limit: options.TimeLimit = None,
     checkpoint: options.Checkpoint = options.CHECKPOINT_SECONDS,
     bundle: options.Bundle = None,
+    cipher: options.Cipher = None,
     json: options.Json = False,
 ) -> None:
     """Run workers alone, for the coordinator at ADDRESS."""
@@ -83,7 +89,7 @@ def work(
     from rhomill.workers.devices.choice import choose
 
     with stop_requests(time_limit) as should_stop:
-        devices = choose(device or [], threads, bundle)
+        devices = choose(device or [], threads, bundle, cipher)
         log.info("Working for %s on %s.", address, ", ".join(choice.name for choice in devices))
         outcome = run_workers(address, devices, checkpoint, should_stop)
     log.info("The campaign has its answer." if outcome is Exit.DONE else "Stopped.")
@@ -94,20 +100,22 @@ def work(
 
 def jobs(json: options.Json = False) -> None:
     """List the built-in jobs."""
+    from rhomill.host.cube.job import CubeJob
     from rhomill.host.jobs import builtin_jobs, read_job
     from rhomill.host.rho.job import RhoJob
     from rhomill.host.rho.problem import Problem
 
-    steps = {
-        name: Problem(job.curve).expected_steps
-        for name, path in builtin_jobs().items()
-        if isinstance(job := read_job(path), RhoJob)
-    }
+    loaded = {name: read_job(path) for name, path in sorted(builtin_jobs().items())}
+    steps = {n: Problem(j.curve).expected_steps for n, j in loaded.items() if isinstance(j, RhoJob)}
+    notes = {n: " ".join(j.note.split()) for n, j in loaded.items() if isinstance(j, CubeJob)}
     names = sorted(steps, key=steps.__getitem__)
     if json:
-        print(to_json({"jobs": [{"name": name, "expected_steps": steps[name]} for name in names]}))
+        listed = [{"name": n, "attack": "rho", "expected_steps": steps[n]} for n in names]
+        listed += [{"name": n, "attack": "cube", "note": note} for n, note in notes.items()]
+        print(to_json({"jobs": listed}))
     else:
-        print_rows([(name, f"{power_of_two(steps[name])} steps") for name in names])
+        rows = [(name, f"rho: {power_of_two(steps[name])} steps") for name in names]
+        print_rows(rows + [(n, f"cube: {note.partition('. ')[0]}") for n, note in notes.items()])
 
 
 def _conclude(status: "RhoStatus", json: bool) -> None:

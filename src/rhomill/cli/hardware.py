@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from rhomill.sampling import Measurement
     from rhomill.workers.devices.device import Device
 
-_KERNELS = ("rho-bitsliced", "mulmod", "ecm-stage1", "ecm-stage2")
+_KERNELS = ("rho-bitsliced", "mulmod", "ecm-stage1", "ecm-stage2", "cube")
 _BENCH_BITS, _BENCH_B1 = 192, 8192
 _BENCH_JOB = "ECC2K-130"
-_SELFTEST_JOBS = ("ECC2K-130", "koblitz-43-a1")  # with and without an optimal normal basis
+# Curves with and without an optimal normal basis, and a dynamic cube.
+_SELFTEST_JOBS = ("ECC2K-130", "koblitz-43-a1", "hao-2020-179-cube1")
 
 
 def devices(json: options.Json = False) -> None:
@@ -107,28 +108,31 @@ def bench(
         try:
             with choice.opened() as opened:
                 assert opened
-                results.append(result := measure(opened))
+                results += (measured := measure(opened))
         except RhomillError as error:
             raise RhomillError(f"{choice.name}: {error}") from error
         if not json:
-            print(result.text(opened.description))
+            print(*(result.text(opened.description) for result in measured), sep="\n")
     if json:
         print(to_json({"results": [structs.asdict(result) for result in results]}))
 
 
 def _benchmark(
     kernel: str, bits: int | None, b1: int | None, seconds: float
-) -> Callable[["Device"], "Measurement"]:
+) -> Callable[["Device"], list["Measurement"]]:
+    from rhomill.cube.bench import bench_cube
     from rhomill.ecm.bench import bench_ecm
     from rhomill.rho.bench import bench_rho
     from rhomill.rho.run import load_plan
 
-    if kernel != "rho-bitsliced":
+    if kernel not in ("rho-bitsliced", "cube"):
         sizes = bits or _BENCH_BITS, b1 or _BENCH_B1
-        return lambda device: bench_ecm(kernel, device, *sizes, seconds)
+        return lambda device: [bench_ecm(kernel, device, *sizes, seconds)]
     if bits or b1:
         raise BadInputError("--bits and --b1 size the ECM kernels. Choose one with --kernel.")
-    return partial(bench_rho, load_plan(_BENCH_JOB).walk(), seconds=seconds)
+    if kernel == "cube":
+        return partial(bench_cube, seconds=seconds)
+    return lambda device: [bench_rho(load_plan(_BENCH_JOB).walk(), device, seconds)]
 
 
 def prebuild(

@@ -40,6 +40,12 @@ Bundle: TypeAlias = Annotated[
     Path | None,
     Option("--bundle", metavar="DIR", envvar="RHOMILL_BUNDLE", help="Kernels from `prebuild`."),
 ]
+Cipher: TypeAlias = Annotated[
+    Path | None,
+    Option(
+        "--cipher", metavar="FILE", exists=True, dir_okay=False, help="A cube job's own cipher."
+    ),
+]
 TimeLimit: TypeAlias = Annotated[
     float | None,
     Option("--time-limit", metavar="SECONDS", callback=check_seconds, help="Stop after this long."),

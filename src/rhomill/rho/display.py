@@ -7,14 +7,13 @@ from msgspec import structs
 
 from rhomill.coordinator.rho.campaign import RhoCampaign
 from rhomill.coordinator.rho.status import RhoStatus, rho_status
-from rhomill.display import Rates, Rows
+from rhomill.display import Rates, Rows, rate_rows
 from rhomill.host.rho.odds import median_steps_left
 from rhomill.output import YEAR, amount, counted, duration, power_of_two
 
 log = logging.getLogger(__name__)
 
 _GPU_RATE = 1e10  # a yardstick for the time before any worker has been measured
-_MAX_WORKER_ROWS = 16
 
 
 def status_fields(status: RhoStatus) -> dict[str, object]:
@@ -78,12 +77,7 @@ def live_rows(campaign: RhoCampaign) -> Callable[[Rates], Rows]:
         nonlocal warned
         status = rho_status(campaign, running=True)
         total = sum(rate or 0 for _, rate in rates)
-        rows = [
-            (name, f"{amount(rate)} steps/s" if rate is not None else "starting")
-            for name, rate in rates
-        ]
-        if len(rows) > 1:
-            rows = [*rows[:_MAX_WORKER_ROWS], (f"all {len(rows)}", f"{amount(total)} steps/s")]
+        rows = rate_rows(rates, "steps/s")
         rows += [row for row in _progress(status).items() if row[1]]
         if total:
             left = _seconds_left(status, total)

@@ -1,0 +1,1 @@
+"""The campaign that hands out pieces of cubes, and keeps their sums."""

@@ -1,0 +1,1 @@
+"""Cube sums: ciphers, jobs, the reference, and the testers."""

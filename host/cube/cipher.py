@@ -1,0 +1,100 @@
+"""A cipher: its sizes and its function, built in or from a user's file."""
+
+import runpy
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+from inspect import getgeneratorlocals, isgeneratorfunction
+from itertools import islice
+from pathlib import Path
+from sys import stderr
+from typing import Any
+
+from rhomill.host.circuit import Bits
+from rhomill.host.cube.ciphers import Stream, grain128, grainv1, trivium
+from rhomill.host.errors import BadInputError, RhomillError
+
+MAX_BITS = 1024  # of a key or an IV
+MAX_ROUNDS = 8192
+
+
+@dataclass(frozen=True)
+class Cipher:
+    name: str
+    key_bits: int
+    iv_bits: int
+    rounds: int
+    function: Callable[[Bits, Bits, int], Stream]
+    path: Path | None = None
+
+    def stream(self, key: list[Any], iv: list[Any], rounds: int) -> Iterator[list[Any]]:
+        """The output after 0, 1, 2, … rounds, on any type of bit."""
+        with _blaming(self.path):
+            for output in self.function([*key], [*iv], rounds):
+                yield [*output] if isinstance(output, list | tuple) else [output]
+
+    def state_bit(self, key: list[Any], iv: list[Any], rounds: int, name: str, index: int) -> Any:
+        """Element `index` of the function's list `name`, as soon as it has one."""
+        with _blaming(self.path):
+            running = self.function([*key], [*iv], rounds)
+            lists: dict[str, Bits] = {}
+            for _ in islice(running, rounds + 1):
+                lists = {k: v for k, v in getgeneratorlocals(running).items() if type(v) is list}
+                if index < len(lists.get(name, ())):
+                    return lists[name][index]
+        registers = [k for k in lists if k.islower() and k not in ("key", "iv")]
+        raise BadInputError(
+            f"{self.name} makes no state bit {name}{index} in {rounds} rounds. It has "
+            f"{', '.join(f'{k}0 to {k}{len(lists[k]) - 1}' for k in registers) or 'no lists'}."
+        )
+
+
+BUILT_IN = {
+    cipher.name: cipher
+    for cipher in (
+        Cipher("grain128", 128, 96, 256, grain128),
+        Cipher("grain128a", 128, 96, 256, partial(grain128, revised=True)),
+        Cipher("grainv1", 80, 64, 160, grainv1),
+        Cipher("trivium", 80, 80, 1152, trivium),
+    )
+}
+
+
+def find_cipher(name: str, folder: Path) -> Cipher:
+    """A built-in cipher, however its name is spelt, or a file in the job's folder."""
+    if name.strip().lower().endswith(".py"):
+        return load_cipher(folder / Path(name.strip()).expanduser())
+    if cipher := BUILT_IN.get("".join(filter(str.isalnum, name.lower()))):
+        return cipher
+    raise BadInputError(f"unknown cipher {name!r}. Use {', '.join(BUILT_IN)}, or a .py file.")
+
+
+def load_cipher(path: Path) -> Cipher:
+    if not path.is_file():
+        raise BadInputError(f"{path}: no such cipher file.")
+    with _blaming(path), redirect_stdout(stderr):
+        names = runpy.run_path(str(path))
+    limits = {"KEY_BITS": MAX_BITS, "IV_BITS": MAX_BITS, "ROUNDS": MAX_ROUNDS}
+    for name, limit in limits.items():
+        if type(names.get(name)) is not int or not 0 < names[name] <= limit:
+            raise BadInputError(f"{path} must set {name} to an integer from 1 to {limit:,}.")
+    if not isgeneratorfunction(names.get("cipher")):
+        raise BadInputError(f"{path} must define cipher(key, iv, rounds), which yields its output.")
+    key_bits, iv_bits, rounds = (names[name] for name in limits)
+    return Cipher(path.name, key_bits, iv_bits, rounds, names["cipher"], path.absolute())
+
+
+@contextmanager
+def _blaming(path: Path | None) -> Iterator[None]:
+    """A mistake in a user's file is bad input, with its line."""
+    try:
+        yield
+    except Exception as error:
+        if not path or isinstance(error, RhomillError):
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {f.lineno}" for f in frames if Path(f.filename).name == path.name]
+        cause = f"{type(error).__name__}: {error}"
+        raise BadInputError(f"{path.name}{lines[-1] if lines else ''}: {cause}.") from error

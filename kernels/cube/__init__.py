@@ -1,0 +1,1 @@
+"""The kernel that sums cubes, and the passes that fit a cipher to it."""

@@ -1,0 +1,1 @@
+"""Running, showing, checking and measuring cube sums."""

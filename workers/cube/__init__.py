@@ -1,0 +1,1 @@
+"""Sums pieces of cubes on a device."""
