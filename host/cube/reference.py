@@ -1,7 +1,9 @@
 """Cube sums by the definition, on GMP's integers."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import product
+from operator import xor
 
 import numpy as np
 from gmpy2 import mpz
@@ -63,7 +65,7 @@ def summing(cipher: Cipher, recipe: Recipe, piece: Piece, records: Records) -> I
         outputs = _outputs(cipher, recipe, _key_columns(recipe, keys, low, one), iv, one)
 
         mine, shape = records[c, first : first + together], (len(keys), 1 << low)
-        mine[:, 0] += _weights(outputs[-1:], shape)[:, 0]
+        mine[:, 0] += _weights([reduce(xor, outputs)], shape)[:, 0]
         mine[:, 1:head] ^= words_of(_parities(outputs, shape))
         if piece.tabulate:
             table = words_of(_bits(outputs[:1], shape)[0])

@@ -74,13 +74,13 @@ class Tally:
         return number < self.count and self.piece(number).checksum(data) == checksum
 
     def records(self, number: int, data: bytes) -> Records | None:
-        """None unless they have the right size, and each count of ones agrees with its sum."""
+        """None unless they have the right size, and each count of ones agrees with its sums."""
         shape = self._pieces_in[self._place(number)].shape
         if len(data) != 4 * self._words * shape[0] * shape[1]:
             return None
         records = np.frombuffer(data, "<u4").reshape(*shape, self._words)
-        word, bit = divmod(self.recipe.width - 1, 32)
-        return None if ((records[..., 0] ^ records[..., 1 + word] >> bit) & 1).any() else records
+        ones = np.bitwise_count(records[..., 1 : head_words(self.recipe)]).sum(axis=2)
+        return None if ((records[..., 0] ^ ones) & 1).any() else records
 
     def add(self, number: int, records: Records, times: int = 1) -> None:
         """With `times` -1, take the piece out again."""

@@ -79,8 +79,12 @@ KERNEL void sum_cubes(GLOBAL word *memory, GLOBAL u32 *records, GLOBAL u32 *next
     for (u32 count = 1; count <= 1U << step_bits; count++) {
       LEVELS
       step(outputs, secret, iv, near, far, stack);
-      ones += weight(outputs[AT(WIDTH - 1)] & used);
-      for (u32 i = 0; i < WIDTH; i++) totals[AT(i)] ^= outputs[AT(i)];
+      word all = spread(0);
+      for (u32 i = 0; i < WIDTH; i++) {
+        all ^= outputs[AT(i)];
+        totals[AT(i)] ^= outputs[AT(i)];
+      }
+      ones += weight(all & used);
       if (!step_bits) break;
       // The last step closes the cycle. Between a variable's flips, the totals gain its half.
       flipped = 0;

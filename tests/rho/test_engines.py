@@ -2,54 +2,30 @@
 
 import io
 import re
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-from msgspec import structs
 
 from rhomill.host.rho.odds import threshold_for_length
 from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.records import POINT, WALKER, position, to_limbs, total_length
 from rhomill.host.rho.units import Budget, CheckpointPart, SavedWalks, Seeds, Walked
 from rhomill.host.rho.walk import Walk
-from rhomill.kernels import target as targets
 from rhomill.kernels.rho.source import bitsliced_source
-from rhomill.workers.devices.choice import Choice
-from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for
-from rhomill.workers.devices.cpu import CpuDevice
+from rhomill.workers.devices.compilers import compiler_for
 from rhomill.workers.engine import SelfTestError
 from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.engine import engine_for
 from rhomill.workers.rho.lanes import ReferenceLanes
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
-from tests.commands import require_device, require_nvrtc
+from tests.commands import require_nvrtc
+from tests.devices import DEVICES, open_device
 from tests.rho.problems import plan_of, planted, walk_of
 
-# The text generated for hardware that may be absent, run over the plain primitives.
-STAND_INS = {
-    "cuda text": structs.replace(targets.CUDA, language="cpu"),
-    "avx512 text": targets.AVX512,
-}
-DEVICES = ["reference", "cpu:plain", "cpu:avx2", "cpu:avx512", "cuda:0", "opencl:0"]
-DEVICES += ["opencl gpu text", *STAND_INS]
 JOBS = ["ECC2K-130", "koblitz-23-a1", "koblitz-37-a0"]  # the last has no optimal normal basis
 SEEDS = 37
-
-
-@cache
-def open_device(name):
-    if name in STAND_INS:
-        return CpuDevice(name, replace(CPU_VARIANTS["plain"][1], target=STAND_INS[name]), 2, None)
-    if name == "opencl gpu text":
-        require_device("opencl:0")
-        device = Choice("opencl:0").open()
-        device.target = targets.OPENCL_GPU
-        return device
-    require_device(name)
-    return Choice(name, threads=2).open()
 
 
 @cache

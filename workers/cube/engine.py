@@ -32,7 +32,7 @@ def plan_source(cipher: Cipher, plan: CubePlan, target: Target) -> CubeSource:
     return source_for(cipher, plan.recipe, target, own_cube(plan), plan.piece_bits * plan.long)
 
 
-def tested_kernel(cipher: Cipher, plan: CubePlan, device: Device) -> CubeKernel:
+def proven_kernel(cipher: Cipher, plan: CubePlan, device: Device) -> CubeKernel:
     kernel = CubeKernel(device, plan.recipe, plan_source(cipher, plan, device.target))
     self_test(cipher, kernel, own_cube(plan))
     return kernel
@@ -40,7 +40,7 @@ def tested_kernel(cipher: Cipher, plan: CubePlan, device: Device) -> CubeKernel:
 
 def summing_on(cipher: Cipher, plan: CubePlan, device: Device | None) -> Summing:
     if device:
-        return tested_kernel(cipher, plan, device).summing
+        return proven_kernel(cipher, plan, device).summing
     return partial(reference.summing, cipher, plan.recipe)
 
 

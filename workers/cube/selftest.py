@@ -16,25 +16,32 @@ from rhomill.workers.engine import SelfTestError
 
 _STEP_BITS = INNER_BITS + 1  # so that every level of the circuit runs again
 _DIMENSION = LANE_BITS + _STEP_BITS + 1
-_KEYS = 3
+_SMALL_DIMENSIONS = 1, 7  # on few rounds, the sums of larger cubes are all 0
+_KEYS = 9
 _RECORD_WORDS = 1 << 20  # at most, in all
 
 
 def self_test(cipher: Cipher, kernel: CubeKernel, cube: Cube | None) -> None:
     """On sub-cubes of the kernel's own cube, if it has one, repeated until they fill the device."""
-    random, recipe = Random(0), kernel.recipe
+    random = Random(0)
+    for dimension in [_DIMENSION] if cube else [*_SMALL_DIMENSIONS, _DIMENSION]:
+        piece = _random_piece(random, kernel, cube, dimension)
+        expected = sum_piece(cipher, kernel.recipe, piece)
+        times = max(1, min(kernel.strands // _KEYS + 1, _RECORD_WORDS // expected.size))
+        step_bits = max(0, min(_STEP_BITS, piece.dimension - LANE_BITS))
+        found = kernel.sum_piece(structs.replace(piece, keys=piece.keys * times), step_bits)
+        if (found != np.tile(expected, (1, times, 1))).any():
+            raise SelfTestError("its cube sums differ from the reference's")
+
+
+def _random_piece(random: Random, kernel: CubeKernel, cube: Cube | None, dimension: int) -> Piece:
+    recipe = kernel.recipe
     static = sorted({*range(recipe.iv_bits)} - {rule.iv for rule in recipe.rules})
     bits, cubes = [*cube.variables] if cube else static, []
-    for _ in range(2 - bool(cube)):
+    for _ in range(1 if cube else 2):
         order = [*dict.fromkeys(kernel.inner + random.sample(bits, len(bits)))]
-        ones = [bit for bit in order[_DIMENSION:] if random.getrandbits(1)]
-        cubes.append(Cube(tuple(order[:_DIMENSION]), (*ones, *(cube.ones if cube else ()))))
+        ones = [bit for bit in order[dimension:] if random.getrandbits(1)]
+        cubes.append(Cube(tuple(order[:dimension]), (*ones, *(cube.ones if cube else ()))))
     size = key_bytes(recipe.key_bits)
     keys = [random.getrandbits(recipe.key_bits).to_bytes(size, "little") for _ in range(_KEYS)]
-    expected = sum_piece(cipher, recipe, piece := Piece(0, 0, cubes, keys))
-
-    times = max(1, min(kernel.strands // _KEYS + 1, _RECORD_WORDS // expected.size))
-    step_bits = max(0, min(_STEP_BITS, piece.dimension - LANE_BITS))
-    found = kernel.sum_piece(structs.replace(piece, keys=keys * times), step_bits)
-    if (found != np.tile(expected, (1, times, 1))).any():
-        raise SelfTestError("its cube sums differ from the reference's")
+    return Piece(0, 0, cubes, keys)

@@ -6,7 +6,7 @@ Below the cube's dimension, it proves that the sum is 0 for every key. This is L
 
 from collections import Counter
 from functools import reduce
-from itertools import product, takewhile
+from itertools import combinations, product, takewhile
 from operator import or_
 
 from rhomill.host.circuit import AND, OR, Circuit, Gate, Input, operands
@@ -46,9 +46,13 @@ def degree_bounds(circuit: Circuit) -> list[int]:
     support: dict[int, int] = {}
     terms: dict[int, set[frozenset[int]]] = {}  # the node, as a sum of products of others
 
+    products: dict[frozenset[int], int] = {}  # the bounds of those that the circuit makes
+
     def of_product(factors: frozenset[int]) -> int:
         variables = reduce(or_, (support[n] for n in factors), 0)
-        return min(sum(bound[n] for n in factors), variables.bit_count())
+        pairs = (pair for pair in map(frozenset, combinations(factors, 2)) if pair in products)
+        split = (products[pair] + of_product(factors - pair) for pair in pairs)
+        return min(sum(bound[n] for n in factors), variables.bit_count(), *split)
 
     def addends(number: int) -> set[frozenset[int]]:
         whole = uses[number] > 1 or len(terms[number]) > _MAX_TERMS
@@ -64,6 +68,7 @@ def degree_bounds(circuit: Circuit) -> list[int]:
             terms[number] = {frozenset([a, b])}
             pairs = (x | y for x, y in product(terms[a], terms[b]))
             bound[number] = min(of_product(frozenset([a, b])), max(map(of_product, pairs)))
+            products[frozenset([a, b])] = bound[number]
             if node.table == OR:
                 terms[number] |= {frozenset([a]), frozenset([b])}
                 bound[number] = max(bound[number], bound[a], bound[b])

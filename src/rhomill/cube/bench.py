@@ -11,7 +11,7 @@ from rhomill.host.cube.recipe import Cube
 from rhomill.host.cube.units import MAX_PIECE_BITS, Piece
 from rhomill.host.jobs import load_job
 from rhomill.sampling import Measurement, calibrated, in_turns, logic_rate, measurement
-from rhomill.workers.cube.engine import tested_kernel
+from rhomill.workers.cube.engine import proven_kernel
 from rhomill.workers.devices.device import Device
 
 # Two-input gates for the first bit of full Grain-128 on this cube, once a known key is folded in.
@@ -42,7 +42,7 @@ def bench_cube(device: Device, seconds: float) -> list[Measurement]:
 
 
 def _summing(experiment: Experiment, device: Device) -> Callable[[int], int]:
-    kernel = tested_kernel(experiment.cipher, experiment.plan, device)
+    kernel = proven_kernel(experiment.cipher, experiment.plan, device)
     free = experiment.plan.cubes[0].variables[:MAX_PIECE_BITS]
     cube = Cube(tuple(dict.fromkeys([*kernel.inner, *free]))[:_PIECE_BITS])
 
