@@ -19,7 +19,7 @@ demo: setup
 	$(BIN)/rhomill rho koblitz-71-a0 --db .venv/demo.db
 
 test: dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: dev
 	$(BIN)/pytest -m slow -s

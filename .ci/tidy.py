@@ -13,8 +13,15 @@ from rhomill.host.cube.recipe import Cube, Recipe, circuit_of
 from rhomill.kernels.cube.source import cube_source
 from rhomill.kernels.ecm.source import CARRIES, kernel_source
 from rhomill.kernels.logic_rate import logic_source
+from rhomill.kernels.rho.packed.source import (
+    GFNI,
+    SOFTWARE,
+    VPCLMUL,
+    carryless_rate_source,
+    packed_source,
+)
 from rhomill.kernels.rho.source import bitsliced_source
-from rhomill.kernels.target import AVX2
+from rhomill.kernels.target import AVX2, flags_in
 from rhomill.rho.run import load_plan
 
 
@@ -30,11 +37,18 @@ tidy(Path("kernels/native.cpp"), "-Ikernels", *includes)
 for name, limbs in (("ifma", 4), ("avx2", 12), ("plain", 3)):
     sizes = f"-DLIMBS={limbs}", f'-DLIMB_HEADER="ecm/limbs/{name}.h"'
     tidy(Path("kernels/ecm/cpu.cpp"), "-Ikernels", "-mavx512f", "-mavx512ifma", *sizes)
-walk = load_plan("koblitz-23-a0").walk()
+walk, ecc2k130 = (load_plan(name).walk() for name in ("koblitz-23-a0", "ECC2K-130"))
 grain = circuit_of(BUILT_IN["grain128"], Recipe("grain128", 128, 96, (40,)), Cube((*range(16),)))
 cube = cube_source(grain, True, AVX2, range(16)).text
 with TemporaryDirectory() as folder:
     rho = bitsliced_source(walk, AVX2).text, logic_source(AVX2)
-    for source in (*rho, cube, kernel_source(CARRIES, 4, AVX2)):
+    packed = [packed_source(ecc2k130, AVX2, form).text for form in (SOFTWARE, VPCLMUL, GFNI)]
+    for source in (
+        *rho,
+        *packed,
+        carryless_rate_source(AVX2, GFNI),
+        cube,
+        kernel_source(CARRIES, 4, AVX2),
+    ):
         (kernel := Path(folder, "kernel.cpp")).write_text(source, encoding="utf-8")
-        tidy(kernel, "-mavx2")
+        tidy(kernel, "-mavx2", *flags_in(source))

@@ -2,7 +2,7 @@
 
 KERNEL void logic_rate(GLOBAL word *words, u32 rounds) {
   word ring[RING];
-  GLOBAL word *own = own_memory(words, RING);
+  GLOBAL word *own = OWN(words, RING);
   UNROLL for (u32 i = 0; i < RING; i++) ring[i] = own[AT(i)];
   for (u32 round = 0; round < rounds; round++) {
     // Each result has two users, and differs in kind from both, so that none can be folded away.

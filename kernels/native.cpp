@@ -48,9 +48,17 @@ void change_basis(const LinearMap &map, const Walkers &walkers) {
 std::vector<std::string> cpu_features() {
   std::vector<std::string> features;
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) features.emplace_back("avx512f");
-  if (__builtin_cpu_supports("avx512ifma")) features.emplace_back("avx512ifma");
-  if (__builtin_cpu_supports("avx2")) features.emplace_back("avx2");
+#define NOTE(name) \
+  if (__builtin_cpu_supports(name)) features.emplace_back(name)
+  NOTE("avx2");
+  NOTE("avx512bitalg");
+  NOTE("avx512bw");
+  NOTE("avx512f");
+  NOTE("avx512ifma");
+  NOTE("avx512vbmi2");
+  NOTE("gfni");
+  NOTE("pclmul");
+  NOTE("vpclmulqdq");
 #endif
   return features;
 }

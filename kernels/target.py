@@ -1,5 +1,7 @@
 """What the code generator needs to know about each kind of device."""
 
+import re
+from collections.abc import Iterable
 from importlib.resources import files
 
 from msgspec import Struct, structs
@@ -22,8 +24,17 @@ class Target(Struct, frozen=True):
         return "\n".join([*defines, *primitives, *parts])
 
     def buffer_bytes(self, threads: int, words_each: int) -> int:
-        """The size of a buffer that `own_memory` shares out."""
+        """The size of a buffer that `OWN` shares out."""
         return (threads + -threads % self.group) * words_each * self.lanes // 8
+
+
+def flags_line(flags: Iterable[str]) -> str:
+    """Makes a CPU's source ask for instruction sets beyond its target's."""
+    return f"// Flags: {' '.join(flags)}"
+
+
+def flags_in(source: str) -> list[str]:
+    return " ".join(re.findall(r"^// Flags: (.*)", source, re.MULTILINE)).split()
 
 
 def header(name: str) -> str:

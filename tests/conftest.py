@@ -13,7 +13,9 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def private_caches(tmp_path_factory):
     """Each kernel is compiled once for the whole suite, and nothing goes into the user's home."""
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    folder = tmp_path_factory.getbasetemp()
+    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["XDG_CACHE_HOME"] = str(shared / "cache")
     for name in ("RHOMILL_CACHE", "RHOMILL_BUNDLE", "FORCE_COLOR"):
         os.environ.pop(name, None)
 

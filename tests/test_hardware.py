@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rhomill.workers.devices.cache import find_binary
+from rhomill.workers.devices.cache import find_binary, generators
 from rhomill.workers.devices.compilers import compiler_for
 from rhomill.workers.devices.cpu import runnable_variants
 from tests.commands import rhomill, rhomill_json
@@ -38,6 +38,10 @@ def test_cache_compiles_each_source_once_and_replaces_a_damaged_file(monkeypatch
     assert find_binary(compiler, "int one;", None).stat().st_size
 
 
+def test_generated_sources_are_keyed_on_the_code_that_generates_them():
+    assert {"circuit.py", "printer.py", "strands.h", "field.h"} <= {p.name for p in generators()}
+
+
 def test_device_with_a_faulty_compiler_is_named_and_takes_no_work():
     Path("faulty.py").write_text(
         "import pathlib, subprocess, sys\n"
@@ -65,9 +69,9 @@ def test_devices_lists_the_cpu_as_automatic():
     assert not found["reference"]
 
 
-def test_selftest_passes_on_both_kinds_of_field_and_on_ecm():
+def test_selftest_passes_on_both_kinds_of_field_and_on_ecm_and_cubes():
     results = rhomill_json("selftest", "--device", "cpu")["results"]
-    assert [result["passed"] for result in results] == [True, True, True]
+    assert [result["passed"] for result in results] == [True] * 4
 
 
 def test_bench_gives_a_rate_and_a_ceiling():

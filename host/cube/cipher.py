@@ -3,7 +3,7 @@
 import runpy
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from inspect import getgeneratorlocals, isgeneratorfunction
@@ -33,7 +33,9 @@ class Cipher:
         """The output after 0, 1, 2, … rounds, on any type of bit."""
         with _blaming(self.path):
             for output in self.function([*key], [*iv], rounds):
-                yield [*output] if isinstance(output, list | tuple) else [output]
+                if not (bits := [*output] if isinstance(output, list | tuple) else [output]):
+                    raise BadInputError(f"{self.name} yields an empty list.")
+                yield bits
 
     def state_bit(self, key: list[Any], iv: list[Any], rounds: int, name: str, index: int) -> Any:
         """Element `index` of the function's list `name`, as soon as it has one."""
@@ -42,12 +44,12 @@ class Cipher:
             lists: dict[str, Bits] = {}
             for _ in islice(running, rounds + 1):
                 lists = {k: v for k, v in getgeneratorlocals(running).items() if type(v) is list}
+                lists = {k: v for k, v in lists.items() if k.islower() and k not in ("key", "iv")}
                 if index < len(lists.get(name, ())):
                     return lists[name][index]
-        registers = [k for k in lists if k.islower() and k not in ("key", "iv")]
         raise BadInputError(
             f"{self.name} makes no state bit {name}{index} in {rounds} rounds. It has "
-            f"{', '.join(f'{k}0 to {k}{len(lists[k]) - 1}' for k in registers) or 'no lists'}."
+            f"{', '.join(f'{k}0 to {k}{len(lists[k]) - 1}' for k in lists) or 'no lists'}."
         )
 
 
@@ -74,8 +76,8 @@ def find_cipher(name: str, folder: Path) -> Cipher:
 def load_cipher(path: Path) -> Cipher:
     if not path.is_file():
         raise BadInputError(f"{path}: no such cipher file.")
-    with _blaming(path), redirect_stdout(stderr):
-        names = runpy.run_path(str(path))
+    with _blaming(path):  # standard output is for answers
+        names = runpy.run_path(str(path), {"print": partial(print, file=stderr)})
     limits = {"KEY_BITS": MAX_BITS, "IV_BITS": MAX_BITS, "ROUNDS": MAX_ROUNDS}
     for name, limit in limits.items():
         if type(names.get(name)) is not int or not 0 < names[name] <= limit:

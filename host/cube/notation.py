@@ -18,7 +18,7 @@ def read_indices(written: Indices, size: int, first: int) -> tuple[int, ...]:
     """From a list, or text such as "{v0, v2, 10-19}". The result counts from 0."""
     if not isinstance(written, str):
         return _distinct(written, size, first)
-    text = re.sub(r"iv|[v_{}\[\]()$]", "", written.lower())
+    text = re.sub(r"iv|[v_{}\[\]()$*·]", " ", written.lower())
     indices: list[int] = []
     for word in re.findall(r"[^\s,;]+", re.sub(r"\s*(?:[-–]|\.\.)\s*", "-", text)):
         span = re.fullmatch(rf"({_NUMBER})(?:-({_NUMBER}))?", word)
@@ -43,15 +43,15 @@ def _distinct(indices: Sequence[int], size: int, first: int) -> tuple[int, ...]:
 def read_polynomial(written: Polynomial, letters: str, size: int, first: int) -> Monomials:
     """From a list of monomials, or text such as "1 + k0 + k_{9}k_{50}"."""
     if not isinstance(written, list):
-        text = re.sub(r"\\cdot|[\s_{}$*·.&]", "", str(written).lower())
-        terms = [term for term in re.split(r"\\oplus|[+⊕^]", text) if term != "0"]
+        text = re.sub(r"\\cdot|[_{}$*·.&]", " ", str(written).lower())
+        terms = [term.strip() for term in re.split(r"\\oplus|[+⊕^]", text) if term.strip() != "0"]
         for term in terms:
-            if not re.fullmatch(rf"1|([{letters}]{_NUMBER})+", term):
+            if not re.fullmatch(rf"1|([{letters}]\s*{_NUMBER}\s*)+", term):
                 raise BadInputError(
                     f"{term!r} is not 1, or a product such as {letters[0]}3*{letters[0]}7. "
                     "Multiply out any brackets."
                 )
-        written = [[*map(int, re.findall(r"[a-z]([0-9]+)", term))] for term in terms]
+        written = [[*map(int, re.findall(r"[a-z]\s*([0-9]+)", term))] for term in terms]
     counts = Counter(_distinct(sorted({*monomial}), size, first) for monomial in written)
     return tuple(monomial for monomial, times in counts.items() if times % 2)
 

@@ -19,7 +19,7 @@ from rhomill.host.cube.job import (
 )
 from rhomill.host.cube.notation import Indices, key_bytes, read_indices, read_key, read_polynomial
 from rhomill.host.cube.recipe import Cube, Recipe, Rule, circuit_of, digest_of
-from rhomill.host.cube.soundness import check_control, check_one_pass
+from rhomill.host.cube.soundness import check_control, check_yields
 from rhomill.host.cube.units import MAX_PIECE_BITS
 from rhomill.host.errors import BadInputError, naming
 from rhomill.host.numbers import Number
@@ -29,8 +29,8 @@ MAX_MOTHER_DIMENSION = 26
 _MAX_TABLE_BITS = 1 << 32
 _MAX_SUMS = 1 << 22
 _MAX_SUM_BITS = 1 << 27
-_DEFAULT_KEYS = {Tester.SUMS: 1, Tester.NEUTRALITY: 32, Tester.SUBCUBES: 64, Tester.SEARCH: 32}
-_USUAL_KEYS = 256
+_MAX_ROWS = 1 << 18
+_LEAST_TRIALS = 16
 _CHOOSE_THEIR_KEYS = (Tester.LINEARITY, Tester.NEUTRALITY, Tester.RECOVER, Tester.SEARCH)
 _OVER_ROUNDS = (Tester.SWEEP, Tester.DEGREE, Tester.SEARCH)
 _ONE_BIT = (*_OVER_ROUNDS, Tester.CLAIMS, Tester.SUBCUBES)
@@ -56,8 +56,12 @@ def plan_job(job: CubeJob, cipher: Cipher) -> CubePlan:
     )
     given = _given_keys(job, cipher)
     count = job.keys if isinstance(job.keys, int) else len(given)
-    count = count or _DEFAULT_KEYS.get(test, _USUAL_KEYS)
+    count = count or _default_keys(test)
     plan = CubePlan(test, recipe, cubes, count, given, claims, job.dimension or 0, job.first_index)
+    if count < _LEAST_TRIALS and test in (Tester.CONSTANCY, Tester.LINEARITY, Tester.RECOVER):
+        raise BadInputError(f"the {test} test needs {_LEAST_TRIALS} keys, or chance would decide.")
+    if test is not Tester.SUMS and len(cubes) * (1 if claims else recipe.width) > _MAX_ROWS:
+        raise BadInputError(f"cubes times output bits or rounds may be {_MAX_ROWS:,} at most.")
     if test is not Tester.DEGREE:
         _check_size(plan)
 
@@ -66,7 +70,7 @@ def plan_job(job: CubeJob, cipher: Cipher) -> CubePlan:
         raise BadInputError(
             f"this takes {circuit.count_gates():,} gates. The limit is {MAX_GATES:,}."
         )
-    check_one_pass(cipher, recipe)
+    check_yields(cipher, recipe)
     with naming("dynamic"):
         check_control(cipher, plan)
     alone = len(cubes) == 1 and len(cubes[0].variables) >= _LONG_DIMENSION
@@ -80,15 +84,26 @@ def plan_job(job: CubeJob, cipher: Cipher) -> CubePlan:
 
 def with_test(job: CubeJob, test: Tester) -> CubeJob:
     """The job's cubes under another test, without the keys that only its own test could use."""
-    picks = test in _CHOOSE_THEIR_KEYS
+    if test is (job.test or _implied_test(job)):
+        return job
+    key, keys = job.key, job.keys
+    if test not in (Tester.SUMS, Tester.SUBCUBES):  # a verdict needs its usual number of keys
+        key, keys = None, max(keys if isinstance(keys, int) else 0, _default_keys(test))
     return structs.replace(
         job,
         test=test,
-        key=None if picks else job.key,
-        keys=None if picks and isinstance(job.keys, list) else job.keys,
+        key=key,
+        keys=keys,
+        rounds=job.sweep[1] if job.sweep and job.rounds is None else job.rounds,
         sweep=job.sweep if test in _OVER_ROUNDS else None,
         output_bits=None if test in _ONE_BIT else job.output_bits,
         sub_sums=job.sub_sums if test is Tester.SUMS else None,
+    )
+
+
+def _default_keys(test: Tester) -> int:
+    return {Tester.SUMS: 1, Tester.NEUTRALITY: 32, Tester.SUBCUBES: 64, Tester.SEARCH: 32}.get(
+        test, 256
     )
 
 
@@ -154,7 +169,7 @@ def _positions(job: CubeJob) -> tuple[int, ...]:
 def _rules(job: CubeJob, cipher: Cipher) -> tuple[Rule, ...]:
     rules, size, first = [], cipher.iv_bits, job.first_index
     for table in job.dynamic:
-        with naming(f"dynamic, v{table.iv}"):
+        with naming(f"dynamic, iv = {table.iv}"):
             word = re.sub(r"[\s{}]", "", table.nullify.lower())
             if not (name := re.fullmatch(r"([a-z_]*[a-z])_?([0-9]{1,6})", word)):
                 raise BadInputError(f"{table.nullify!r} is not a state bit such as b159.")

@@ -91,7 +91,7 @@ def circuit_of(cipher: Cipher, recipe: Recipe, cube: Cube | None = None) -> Circ
             raise BadInputError(f"{cipher.name} must yield a bit, or a list of bits.")
         return bits
 
-    return trace(outputs, recipe.secret_bits, recipe.iv_bits)
+    return trace.__wrapped__(outputs, recipe.secret_bits, recipe.iv_bits)
 
 
 def digest_of(circuit: Circuit) -> str:

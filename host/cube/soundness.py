@@ -1,8 +1,9 @@
 """Tries, at many random points, what a plan takes for granted about its cipher."""
 
+from itertools import islice
+
 import numpy as np
 from gmpy2 import mpz
-from msgspec import structs
 
 from rhomill.host.cube.cipher import Cipher
 from rhomill.host.cube.job import CubePlan
@@ -69,22 +70,19 @@ def _random_points(plan: CubePlan) -> tuple[list[Column], list[Column], Column]:
     return columns(keys), columns(ivs), mpz((1 << count) - 1)
 
 
-def check_one_pass(cipher: Cipher, recipe: Recipe) -> None:
-    """Several round counts share a pass only if later rounds leave the earlier outputs alone."""
-    if not cipher.path or len(recipe.rounds) == 1:
+def check_yields(cipher: Cipher, recipe: Recipe) -> None:
+    """A user's function must yield from round 0, the same however many rounds are to follow."""
+    if not cipher.path:
         return
     random, model = np.random.default_rng(0), model_of(cipher, mpz((1 << 256) - 1))
     key, iv = (
         columns(random.integers(2, size=(bits, 256), dtype=np.uint8))
         for bits in (recipe.key_bits, recipe.iv_bits)
     )
-    together = recipe.pick(model.stream(key, iv, recipe.rounds[-1]))
-    for i in range(0, len(recipe.rounds), -(-len(recipe.rounds) // _ROUNDS_TRIED)):
-        rounds = recipe.rounds[i]
-        if structs.replace(recipe, rounds=(rounds,)).pick(model.stream(key, iv, rounds)) != [
-            together[i]
-        ]:
+    together = [*islice(model.stream(key, iv, recipe.rounds[-1]), recipe.rounds[-1] + 1)]
+    for rounds in {0, *recipe.rounds[:: -(-len(recipe.rounds) // _ROUNDS_TRIED)]}:
+        if [*islice(model.stream(key, iv, rounds), rounds, rounds + 1)] != [together[rounds]]:
             raise BadInputError(
                 f"what {cipher.name} yields after {rounds} rounds changes with its `rounds` "
-                "argument, so it cannot be tested at several round counts in one pass."
+                "argument. It must yield at every round, the initialisation's too."
             )

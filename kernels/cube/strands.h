@@ -43,7 +43,7 @@ FUNCTION void unpack(GLOBAL word *words, u32 bits, GLOBAL const u32 *table, cons
 KERNEL void sum_cubes(GLOBAL word *memory, GLOBAL u32 *records, GLOBAL u32 *next,
                       GLOBAL const u32 *cubes, GLOBAL const u32 *secrets, u32 end, u32 keys,
                       u32 dimension, u32 step_bits, u32 record_words, u32 tabulate) {
-  GLOBAL word *secret = own_memory(memory, OWN_WORDS), *iv = secret + AT(SECRET_BITS);
+  GLOBAL word *secret = OWN(memory, OWN_WORDS), *iv = secret + AT(SECRET_BITS);
   GLOBAL word *outputs = iv + AT(IV_BITS), *totals = outputs + AT(WIDTH);
   GLOBAL word *halves = totals + AT(WIDTH), *stack = halves + AT(HALVES * WIDTH);
   GLOBAL word *far = stack + AT(STACK_WORDS);

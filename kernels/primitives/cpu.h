@@ -11,6 +11,7 @@ typedef u32 word __attribute__((vector_size(LANES / 8)));
 #define INLINED static inline __attribute__((always_inline))
 #define CALLED static __attribute__((noinline))
 #define GLOBAL
+#define READ_ONLY alignas(64) static const
 #define UNROLL _Pragma("GCC unroll 256")
 #define ROLLED _Pragma("GCC unroll 1")
 
@@ -41,6 +42,7 @@ typedef u32 word __attribute__((vector_size(LANES / 8)));
 #endif
 
 #define spread(part) (word{} + (u32)(part))
+#define count_ones(bits) ((u32)__builtin_popcountll(bits))
 #define add_into(shared, value) __atomic_fetch_add(shared, value, __ATOMIC_RELAXED)
 #define xor_into(shared, value) __atomic_fetch_xor(shared, value, __ATOMIC_RELAXED)
 

@@ -10,6 +10,7 @@ typedef u32 word;
 #define INLINED FUNCTION
 #define CALLED CIRCUIT
 #define GLOBAL
+#define READ_ONLY static __device__ const
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
@@ -22,11 +23,12 @@ FUNCTION word lop3(word a, word b, word c) {
 #define LOGIC3(a, b, c, table) lop3<table>(a, b, c)
 
 #define spread(part) ((word)(part))
+#define count_ones(bits) ((u32)__popcll(bits))
 #define add_into(shared, value) atomicAdd(shared, value)
 #define xor_into(shared, value) atomicXor(shared, value)
 #define another_round(pool, done, each, threads) ((done) < (each))
 #define thread_index() (blockIdx.x * blockDim.x + threadIdx.x)
 
-// A block is one GROUP of threads.
+// A block that uses it is one GROUP of threads.
 extern __shared__ word fast_words[];
 #define fast_memory() (fast_words + threadIdx.x)

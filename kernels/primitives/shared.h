@@ -20,7 +20,5 @@
 // Every array is interleaved among GROUP threads: its word i is at AT(i).
 #define AT(i) ((u64)(i) * GROUP)
 
-FUNCTION GLOBAL word *own_memory(GLOBAL word *all, u64 words_each) {
-  const u32 thread = thread_index();
-  return all + AT(thread / GROUP * words_each) + thread % GROUP;
-}
+// This thread's share of a buffer.
+#define OWN(all, each) ((all) + AT(thread_index() / GROUP * (u64)(each)) + thread_index() % GROUP)

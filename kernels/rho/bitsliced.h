@@ -1,17 +1,4 @@
-// The bitsliced walk. It follows the primitives, and the circuits of step.py.
-//
-// A thread owns `batch` slots of LANES walks each, which share one inversion a step. Every lane
-// always holds a walk: one that ends trades places with a waiting walk in the queue.
-
-// A walk outside the lanes, with x and y in the stored basis.
-typedef struct {
-  u64 seed, length, x[LIMBS], y[LIMBS];
-} Walker;
-
-// A walk's length is its thread's clock less `born`.
-typedef struct {
-  u64 seed, born;
-} Tag;
+// A step of the bitsliced walk, on the circuits of step.py. A slot is one word of walks.
 
 // The field elements of a slot. Only X and Y outlast a step.
 enum { X, Y, DX, DENOMINATOR, NUMERATOR };
@@ -25,31 +12,13 @@ enum {
   ENDED = CHOICE + CHOICE_BITS,
   STACK
 };
-enum { TAKEN, ROUNDS };  // the counters that all threads share
 
-typedef struct {
-  GLOBAL word *memory;
-  GLOBAL Tag *tags;
-  u64 clock;
-} Thread;
-
-typedef struct {
-  GLOBAL Walker *walkers;
-  GLOBAL u32 *taken;
-  u32 size;
-} Queue;
-
-FUNCTION Thread own_thread(GLOBAL word *memory, GLOBAL Tag *tags, GLOBAL const u64 *clocks,
-                           u32 batch) {
-  const Thread thread = {own_memory(memory, OWN_WORDS + (u64)batch * ELEMENTS * DEGREE),
-                         tags + (u64)thread_index() * batch * LANES, clocks[thread_index()]};
-  return thread;
-}
+INLINED void prepare_block() {}
 
 FUNCTION GLOBAL word *at(Thread thread, u32 offset) { return thread.memory + AT(offset); }
 
 FUNCTION GLOBAL word *element(Thread thread, u32 slot, u32 which) {
-  return at(thread, OWN_WORDS + (slot * ELEMENTS + which) * DEGREE);
+  return at(thread, OWN_CELLS + slot * SLOT_CELLS + which * DEGREE);
 }
 
 FUNCTION void swap(GLOBAL word **a, GLOBAL word **b) {
@@ -58,8 +27,8 @@ FUNCTION void swap(GLOBAL word **a, GLOBAL word **b) {
   *b = first;
 }
 
-FUNCTION void trade_bits(GLOBAL word *sliced, u32 lane, GLOBAL u64 *packed) {
-  GLOBAL u32 *part = (GLOBAL u32 *)sliced + lane / 32;
+FUNCTION void trade_coordinate(Thread thread, u32 slot, u32 lane, u32 which, GLOBAL u64 *packed) {
+  GLOBAL u32 *part = (GLOBAL u32 *)element(thread, slot, which) + lane / 32;
   for (u32 limb = 0; limb < LIMBS; limb++) {
     const u64 incoming = packed[limb];
     u64 outgoing = 0;
@@ -70,24 +39,6 @@ FUNCTION void trade_bits(GLOBAL word *sliced, u32 lane, GLOBAL u64 *packed) {
     }
     packed[limb] = outgoing;
   }
-}
-
-FUNCTION void trade(Thread thread, u32 slot, u32 lane, GLOBAL Walker *walker) {
-  GLOBAL Tag *tag = &thread.tags[slot * LANES + lane];
-  const Tag outgoing = *tag;
-  tag->seed = walker->seed;
-  tag->born = thread.clock - walker->length;
-  walker->seed = outgoing.seed;
-  walker->length = thread.clock - outgoing.born;
-  trade_bits(element(thread, slot, X), lane, walker->x);
-  trade_bits(element(thread, slot, Y), lane, walker->y);
-}
-
-// False if the queue has run dry. The lane then keeps its walk for the next launch.
-FUNCTION bool retire(Thread thread, u32 slot, u32 lane, Queue queue) {
-  const u32 index = count_up(queue.taken);
-  if (index < queue.size) trade(thread, slot, lane, &queue.walkers[index]);
-  return index < queue.size;
 }
 
 // Retire a slot's walks until none is at its end, and leave their choices of j in CHOICE.
@@ -108,9 +59,12 @@ FUNCTION bool settle(Thread thread, u32 slot, Queue queue) {
 }
 
 // One step of every walk, or of none if the queue has run dry.
-FUNCTION bool step_all(Thread thread, u32 batch, Queue queue) {
+FUNCTION bool step_all(Thread thread, u32 batch, Queue queue, u32 threshold) {
   GLOBAL word *stack = at(thread, STACK), *choice = at(thread, CHOICE), *rise = at(thread, RISE);
   GLOBAL word *running = at(thread, RUNNING), *next = at(thread, RUNNING + DEGREE);
+  for (u32 i = 0; i < WEIGHT_BITS; i++) {
+    *at(thread, THRESHOLD + i) = spread(0U - ((threshold >> i) & 1));
+  }
 
   for (u32 slot = 0; slot < batch; slot++) {
     if (!settle(thread, slot, queue)) return false;
@@ -136,36 +90,4 @@ FUNCTION bool step_all(Thread thread, u32 batch, Queue queue) {
     if (slot > 0) multiply(next, element(thread, slot, DENOMINATOR), running, stack);
   }
   return true;
-}
-
-// Take `rounds` steps. The first min(counters[TAKEN], queued) walkers are then the ended walks.
-KERNEL void walk(GLOBAL word *memory, GLOBAL Tag *tags, GLOBAL u64 *clocks, u32 threads, u32 batch,
-                 GLOBAL Walker *walkers, u32 queued, GLOBAL u32 *counters, u32 rounds,
-                 u32 threshold, u64 max_length) {
-  if (thread_index() >= threads) return;
-  Thread thread = own_thread(memory, tags, clocks, batch);
-  const Queue queue = {walkers, &counters[TAKEN], queued};
-
-  for (u32 i = 0; i < batch * LANES; i++) {
-    const bool in_cycle = thread.clock - thread.tags[i].born > max_length;
-    if (in_cycle && !retire(thread, i / LANES, i % LANES, queue)) return;
-  }
-
-  for (u32 i = 0; i < WEIGHT_BITS; i++) {
-    *at(thread, THRESHOLD + i) = spread(0U - ((threshold >> i) & 1));
-  }
-  for (u32 done = 0; another_round(&counters[ROUNDS], done, rounds, threads); done++) {
-    if (!step_all(thread, batch, queue)) break;
-    thread.clock++;
-  }
-  clocks[thread_index()] = thread.clock;
-}
-
-// Trade every lane's walk for one of `walkers`, to fill the lanes or to save them.
-KERNEL void trade_all(GLOBAL word *memory, GLOBAL Tag *tags, GLOBAL const u64 *clocks, u32 threads,
-                      u32 batch, GLOBAL Walker *walkers) {
-  if (thread_index() >= threads) return;
-  const Thread thread = own_thread(memory, tags, clocks, batch);
-  GLOBAL Walker *own = walkers + (u64)thread_index() * batch * LANES;
-  for (u32 i = 0; i < batch * LANES; i++) trade(thread, i / LANES, i % LANES, &own[i]);
 }

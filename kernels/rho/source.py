@@ -1,4 +1,4 @@
-"""Assembles the bitsliced kernel for a field and a target."""
+"""Assembles a walk's kernel, and the bitsliced one for a field and a target."""
 
 from typing import NamedTuple
 
@@ -15,13 +15,16 @@ _SLOT_ELEMENTS = 5
 _SCHOOLBOOK_SIZE = 9
 
 
-class BitslicedSource(NamedTuple):
+class WalkSource(NamedTuple):
     text: str
-    own_words: int
-    slot_words: int
+    slot_walks: int
+    own_bytes: int  # of a thread's memory, before its slots
+    slot_bytes: int
 
-    def thread_words(self, batch: int) -> int:
-        return self.own_words + batch * self.slot_words
+
+def walk_text(target: Target, arithmetic: str, step: str, **constants: int) -> str:
+    parts = arithmetic, header("rho/thread.h"), step, header("rho/walk.h")
+    return target.source(*parts, LIMBS=LIMBS, **constants)
 
 
 def step_for(walk: Walk, target: Target) -> Step:
@@ -35,18 +38,20 @@ def step_for(walk: Walk, target: Target) -> Step:
     return Step(bases, karatsuba, walk.curve.a, target.registers > field.degree)
 
 
-def bitsliced_source(walk: Walk, target: Target) -> BitslicedSource:
+def bitsliced_source(walk: Walk, target: Target) -> WalkSource:
     printer = Printer(step_for(walk, target).circuits(), target)
     # What bitsliced.h lays out before the stack: three elements, the threshold, j, and a mask.
     own_words = 3 * walk.degree + WEIGHT_BITS + CHOICE_BITS + 1 + printer.stack_words
-    text = target.source(
-        printer.text,
+    slot_words = _SLOT_ELEMENTS * walk.degree
+    text = walk_text(
+        target,
+        f"typedef word cell;\n{printer.text}",
         header("rho/bitsliced.h"),
+        SLOT_WALKS=target.lanes,
+        OWN_CELLS=own_words,
+        SLOT_CELLS=slot_words,
         DEGREE=walk.degree,
-        LIMBS=LIMBS,
-        ELEMENTS=_SLOT_ELEMENTS,
-        OWN_WORDS=own_words,
         WEIGHT_BITS=WEIGHT_BITS,
         CHOICE_BITS=CHOICE_BITS,
     )
-    return BitslicedSource(text, own_words, _SLOT_ELEMENTS * walk.degree)
+    return WalkSource(text, target.lanes, *(n * target.lanes // 8 for n in (own_words, slot_words)))

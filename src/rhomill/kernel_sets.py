@@ -10,9 +10,10 @@ from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.rows import KERNEL_BITS
 from rhomill.host.errors import BadInputError, naming
 from rhomill.host.jobs import load_job
+from rhomill.host.rho.walk import Walk
 from rhomill.kernels.ecm.source import CARRIES, kernel_source
 from rhomill.kernels.logic_rate import logic_source
-from rhomill.kernels.rho.source import bitsliced_source
+from rhomill.kernels.rho.packed.source import carryless_rate_source, multipliers
 from rhomill.kernels.target import Target
 from rhomill.rho.run import plan_for
 from rhomill.workers.cube.engine import plan_source, summing_on
@@ -20,7 +21,9 @@ from rhomill.workers.devices.device import Device
 from rhomill.workers.ecm.mill import KernelMill
 from rhomill.workers.ecm.selftest import self_test
 from rhomill.workers.ecm.steps import complete
-from rhomill.workers.rho.engine import engine_for
+from rhomill.workers.rho.kernel import source_for
+from rhomill.workers.rho.selftest import self_test as rho_self_test
+from rhomill.workers.rho.tuning import ARITHMETICS, kernel_for
 
 
 class KernelSet(NamedTuple):
@@ -36,11 +39,22 @@ def kernels_of(argument: str) -> KernelSet:
         return ecm_kernels(range(1, min(bits, KERNEL_BITS) + 1))  # its cofactors are smaller
     if isinstance(job, CubeJob):
         return _cube_kernels(experiment_for(argument, name, job))
-    walk = plan_for(argument, name, job).walk()
-    return KernelSet(
-        lambda device: engine_for(walk, device),
-        lambda target: [bitsliced_source(walk, target).text, logic_source(target)],
-    )
+    return _rho_kernels(plan_for(argument, name, job).walk())
+
+
+def _rho_kernels(walk: Walk) -> KernelSet:
+    def test(device: Device | None) -> None:
+        for arithmetic in ARITHMETICS if device else ():
+            assert device
+            rho_self_test(walk, kernel_for(walk, device, arithmetic))
+
+    def sources(target: Target) -> list[str]:
+        """Every one that tuning may choose, and the benchmark's."""
+        forms = multipliers(target)
+        walks = [source_for(walk, target, form).text for form in [None, *forms]]
+        return [*walks, logic_source(target), *(carryless_rate_source(target, f) for f in forms)]
+
+    return KernelSet(test, sources)
 
 
 def _cube_kernels(experiment: Experiment) -> KernelSet:

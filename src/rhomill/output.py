@@ -3,7 +3,7 @@
 import io
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from math import log2
@@ -53,8 +53,18 @@ def to_json(fields: Mapping[str, object]) -> str:
 
 
 def print_rows(rows: list[tuple[str, str]]) -> None:
-    width = max(len(label) for label, _ in rows)
-    print("\n".join(f"{label:{width}}   {text}" for label, text in rows))
+    print_table([*zip(*rows, strict=True)])
+
+
+def print_table(columns: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in columns]
+    for line in zip(*columns, strict=True):
+        print("   ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def printable(text: str) -> str:
+    """Someone else's text, with nothing that a terminal would obey."""
+    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,8 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from rhomill.cube.run import experiment_for
+from rhomill.host.cube.cipher import BUILT_IN
+from rhomill.host.cube.job import Tester as Kind
+from rhomill.host.cube.planning import plan_job, with_test
 from rhomill.host.errors import BadInputError
 from rhomill.host.jobs import builtin_jobs, load_job
 from tests.cube.cases import DINUR, KEY, POLYNOMIAL, planned, write_job
@@ -24,6 +28,7 @@ def load(argument):
         {"cube": "{v3, V_4, v_{5}, IV60}"},
         {"cube": "3 - 5; 60"},
         {"cube": "3..5 60"},
+        {"cube": "v_3v_4v_5*v60"},
         {"key": "0x" + KEY.upper()},
         {"key": " ".join(re.findall("..", KEY))},
         {"key": None, "keys": [KEY]},
@@ -66,6 +71,10 @@ def test_other_spellings_give_the_same_plan(changes):
         ({"dimension": 2}, "a dimension from 3 to"),
         ({"cube": None, "claims": [{"cube": [1], "superpoly": "k1(k2+1)"}]}, "Multiply out"),
         ({"cube": None, "claims": [{"cube": [1], "superpoly": "k128"}]}, "claim 1: superpoly"),
+        ({"cube": None, "claims": [{"cube": [1], "superpoly": "x3*1"}]}, "'x3 1' is not 1, or"),
+        ({"test": "linearity", "keys": 2}, "needs 16 keys"),
+        ({"cube": None, "cubes": [[1]] * 1100, "test": "sweep"}, "may be 262,144 at most"),
+        ({"dynamic": [{"iv": 4, "nullify": "iv4"}]}, "makes no state bit iv4"),
         ({"guess": "wrong"}, "guess needs dynamic rules"),
         ({"dynamic": [B158 | {"iv": 5}]}, "IV bit 5 is both in cube and dynamic"),
         ({"dynamic": [B158, B158]}, "dynamic: index 90 is repeated"),
@@ -97,6 +106,7 @@ def test_a_mistake_is_named(changes, cause):
         ("dense = 1", "dense = = 1", "SyntaxError"),
         ("while True", "if True", "ends before it has given these output bits"),
         ("yield (", "yield str(", "must yield a bit"),
+        ("yield (", "yield [] and (", "yields an empty list"),
         ("v[0] & v[6]", "v[0] & rounds", "changes with its `rounds` argument"),
     ],
 )
@@ -104,6 +114,19 @@ def test_a_mistake_in_a_users_cipher_is_named(right, wrong, cause):
     Path("mine.py").write_text(POLYNOMIAL.replace(right, wrong))
     with pytest.raises(BadInputError, match=re.escape(cause)):
         planned(cipher="mine.py", cube=[1], sweep=[0, 3])
+
+
+def test_a_cipher_that_skips_its_first_rounds_is_refused():
+    skipping = "for _ in range(rounds):\n        v = v[1:] + v[:1]\n    while True"
+    Path("mine.py").write_text(POLYNOMIAL.replace("while True", skipping))
+    with pytest.raises(BadInputError, match="must yield at every round"):
+        planned(cipher="mine.py", cube=[1])
+
+
+def test_another_test_keeps_the_rounds_and_gets_enough_keys():
+    job = structs.replace(load_job("trivium-sweep")[1], keys=1)
+    plan = plan_job(with_test(job, Kind.LINEARITY), BUILT_IN["trivium"])
+    assert (plan.recipe.rounds, plan.key_count) == ((740,), 256)
 
 
 def test_every_shipped_cube_job_loads_and_states_its_status():

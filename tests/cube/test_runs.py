@@ -51,6 +51,9 @@ def test_a_dynamic_sum_is_run_shown_exported_verified_and_repaired():
     assert rhomill_json("verify", "job.db", status=1)["wrong"] == ["0:0"]
     assert case["sums"] in rhomill("cube", job, "--redo", "0:0", *CPU).stdout
     assert rhomill_json("verify", "job.db")["verified"] == 1
+    with closing(sqlite3.connect("job.db")) as connection, connection:
+        connection.execute("UPDATE cube_pieces SET checksum = 0")
+    assert "damaged" in rhomill("export", "job.db", status=1).stderr
 
 
 def test_a_sum_survives_a_killed_worker_and_a_killed_coordinator(start):
@@ -98,7 +101,8 @@ def test_the_manuals_cipher_is_swept_and_plotted_and_needs_its_file_elsewhere(st
     [job] = [text for text in re.findall(r"```toml\n(.*?)```", MANUAL, re.S) if ".py" in text]
     Path("lab/bivium.py").write_text(source)
     Path("lab/job.toml").write_text(job)
-    done = rhomill("cube", "lab/job.toml", "--plot", "sweep.svg", *CPU)
+    done = rhomill("cube", "lab/job.toml", "--plot", "sweep.svg", "--csv", *CPU)
+    assert len([*csv.DictReader(done.stdout.splitlines())]) == 501
     assert "zero-sum" in done.stdout
     assert "no bias found" in done.stdout
     assert "biased, last at" in Path("sweep.svg").read_text()

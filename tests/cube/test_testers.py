@@ -56,6 +56,15 @@ def test_balance_tells_zero_sums_from_biases(toy):
     assert column(toy(cubes=CUBES, test="zero-sum"), "verdict") == verdicts
 
 
+def test_too_few_keys_are_not_taken_for_an_absence_of_bias():
+    rows, summary = report_of(cube="0-5", rounds=10, test="zero-sum", keys=7)
+    assert (rows[0]["zeros"], rows[0]["verdict"]) == (7, "too few keys")
+    assert "takes 8 keys" in summary
+    assert (
+        report_of(cube="0-5", rounds=10, test="zero-sum", keys=8).rows[0]["verdict"] == "zero-sum"
+    )
+
+
 def test_constancy_and_linearity_classify_superpolys(toy):
     verdicts = ["not constant"] * 3 + ["constant 1", "constant 0"]
     assert column(toy(cubes=CUBES, test="constancy"), "verdict") == verdicts

@@ -14,7 +14,6 @@ from rhomill.host.ecm.reference import montgomery_curve, primes
 from rhomill.host.ecm.rows import KERNEL_BITS, pack, unpack, words_for
 from rhomill.kernels.ecm.source import CARRIES, kernel_source
 from rhomill.workers.devices.compilers import compiler_for
-from rhomill.workers.ecm import machine
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.mill import Curves
 from rhomill.workers.ecm.reference_mill import ReferenceMill
@@ -152,7 +151,7 @@ def test_pairs_cover_every_prime(grid):
 @pytest.mark.parametrize("family", Family)
 def test_stage1_in_pieces_and_short_launches_gives_the_same_point(family, monkeypatch):
     monkeypatch.setattr("rhomill.workers.ecm.batch.SEGMENT", 700)
-    monkeypatch.setattr(machine, "LAUNCH_SECONDS", 1e-9)
+    monkeypatch.setattr("rhomill.workers.devices.device.Device.launch_seconds", 1e-9)
     n = prime(200)
     batch = Batch(mill_on("cpu"), n, family, range(100, 137))
     complete(batch.stage1(1000))

@@ -15,8 +15,8 @@ from rhomill.host.rho.walk import Walk
 from rhomill.kernels.rho.source import bitsliced_source
 from rhomill.workers.devices.compilers import compiler_for
 from rhomill.workers.engine import SelfTestError
-from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.engine import engine_for
+from rhomill.workers.rho.kernel import WalkKernel
 from rhomill.workers.rho.lanes import ReferenceLanes
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
@@ -35,7 +35,7 @@ def short_walk(name):
 
 @cache
 def kernel_on(device, name):
-    return BitslicedKernel(short_walk(name), open_device(device))
+    return WalkKernel(short_walk(name), open_device(device))
 
 
 def lanes_on(device, name, walk=None):
@@ -195,7 +195,7 @@ def test_self_test_refuses_a_broken_kernel(pattern, wrong):
     broken, changes = re.subn(pattern, wrong, source.text, count=1, flags=re.DOTALL)
     assert changes
     with pytest.raises(SelfTestError):
-        self_test(walk, BitslicedKernel(walk, device, source._replace(text=broken)))
+        self_test(walk, WalkKernel(walk, device, source._replace(text=broken)))
 
 
 def test_ecc2k130_compiles_for_sm_90_with_few_spills():

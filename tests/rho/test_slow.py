@@ -11,8 +11,8 @@ from rhomill.coordinator.rho.state import seed_prefix
 from rhomill.host.rho.records import POINT
 from rhomill.host.rho.units import Budget, Seeds
 from rhomill.workers.devices.choice import choose
-from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.engine import RhoEngine
+from rhomill.workers.rho.kernel import WalkKernel
 from rhomill.workers.rho.tracers import PackedTracer, Retracing
 from tests.commands import require_device, rhomill_json
 from tests.rho.problems import KNOWN, log_of, walk_of
@@ -46,7 +46,7 @@ def test_every_other_shipped_job_passes_the_self_test(name):
 
 def test_first_collision_comes_when_theory_says():
     walk = walk_of("koblitz-53-a0")
-    tracer, kernel = PackedTracer(walk), BitslicedKernel(walk, choose(["cpu"], 1, None)[0].open())
+    tracer, kernel = PackedTracer(walk), WalkKernel(walk, choose(["cpu"], 1, None)[0].open())
 
     def finished_steps(seed):
         engine = RhoEngine(tracer, 1, lambda budget: kernel.lanes(walk, budget))

@@ -12,7 +12,7 @@ from rhomill.host.cube.units import Piece, Records, bits_of, head_words, words_o
 from rhomill.kernels.cube.source import LANE_BITS, MAX_STEP_BITS, CubeSource, cube_source
 from rhomill.kernels.target import Target
 from rhomill.workers.devices.cache import remembered
-from rhomill.workers.devices.device import LAUNCH_SECONDS, Buffer, Device
+from rhomill.workers.devices.device import Buffer, Device
 
 _TURNS = 8  # words of strands for each thread, at least, so that few threads idle at the end
 
@@ -68,7 +68,7 @@ class CubeKernel:
             yield end - done * self._parts << strand_bits
             device.read(results, records[:0])
             rate = (count << step_bits) / (perf_counter() - start)
-            self._steps_a_launch = rate * LAUNCH_SECONDS
+            self._steps_a_launch = rate * device.launch_seconds
             done += count
         device.read(results, records)
         if self.recipe.sub_sums:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
@@ -13,6 +12,7 @@ from uuid import uuid4
 import msgspec
 from platformdirs import user_cache_path
 
+from rhomill import host, kernels
 from rhomill.host.errors import RhomillError
 from rhomill.workers.devices.compilers import Compiler
 
@@ -54,9 +54,7 @@ def add_to_bundle(compiler: Compiler, source: str, bundle: Path) -> Path:
 
 def remembered(kind: type[T], inputs: object, generate: Callable[[], T]) -> T:
     """What a generator gives, kept for as long as its inputs and all its code stay the same."""
-    roots = [Path(str(files(f"rhomill.{layer}"))) for layer in ("host", "kernels")]
-    code = [p for root in roots for p in sorted(root.rglob("*")) if p.suffix in (".py", ".h")]
-    key = b"\0".join([repr(inputs).encode(), *(path.read_bytes() for path in code)])
+    key = b"\0".join([repr(inputs).encode(), *(path.read_bytes() for path in generators())])
     stem = f"{_FORMAT}-source-{_digest(key)}"
     if path := _intact(cache_folder(), stem):
         return msgspec.json.decode(path.read_bytes(), type=kind)
@@ -64,6 +62,11 @@ def remembered(kind: type[T], inputs: object, generate: Callable[[], T]) -> T:
     with suppress(OSError):  # a node that runs from a bundle may have nowhere to write
         _store(cache_folder(), stem, msgspec.json.encode(generated), ".json")
     return generated
+
+
+def generators() -> list[Path]:
+    roots = [Path(layer.__file__ or "").parent for layer in (host, kernels)]
+    return [p for root in roots for p in sorted(root.rglob("*")) if p.suffix in (".py", ".h")]
 
 
 def _stem(compiler: Compiler, source: str, version: str = "") -> str:

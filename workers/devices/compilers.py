@@ -12,7 +12,7 @@ from typing import Any, ClassVar, TextIO
 
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.kernels import target as targets
-from rhomill.kernels.target import Target
+from rhomill.kernels.target import Target, flags_in
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class CxxCompiler(Compiler):
         with TemporaryDirectory(prefix="rhomill-") as folder:
             text, binary = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
             text.write_text(source, encoding="utf-8")
-            self._run(*self.flags, str(text), "-o", str(binary))
+            self._run(*self.flags, *flags_in(source), str(text), "-o", str(binary))
             return binary.read_bytes()
 
     def _run(self, *arguments: str) -> str:

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,21 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def _model() -> str:
+    """With its family and model numbers, since virtual machines give vague names."""
+    lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+    fields = {name.strip(): value.strip() for name, _, value in (n.partition(":") for n in lines)}
+    numbers = "/".join(
+        fields[name] for name in ("cpu family", "model", "CPU part") if name in fields
+    )
+    return f"{fields.get('model name', platform.machine())} {numbers}"
+
+
 class CpuDevice(Device):
     def __init__(self, name: str, compiler: Compiler, threads: int, bundle: Path | None) -> None:
         self.name = name
-        self.description = f"{platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+        self.description = f"{_model()}, {threads} thread{'s' * (threads > 1)}"
+        self.driver = " ".join(platform.libc_ver())
         self.target = compiler.target
         self.threads = threads
         self.memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
@@ -59,7 +71,13 @@ class CpuDevice(Device):
         array.reshape(-1).view(np.uint8)[:] = buffer[: array.nbytes]
 
     def launch(
-        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+        self,
+        program: Program,
+        kernel: str,
+        threads: int,
+        *arguments: Any,
+        fast_memory: bool = True,
+        block: int | None = None,
     ) -> None:
         self._wait()
         function = getattr(program, kernel)
@@ -75,6 +93,13 @@ class CpuDevice(Device):
             function(*values)
 
         self._running = [self._pool.submit(run, index) for index in range(threads)]
+
+    def joules(self) -> float | None:
+        """Of all packages, by RAPL, which most systems let only root read."""
+        counters = Path("/sys/class/powercap").glob("intel-rapl:?/energy_uj")
+        with suppress(OSError):
+            return sum(int(path.read_text()) for path in counters) / 1e6 or None
+        return None
 
     def _wait(self) -> None:
         while self._running:

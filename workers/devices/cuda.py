@@ -1,6 +1,7 @@
 """NVIDIA GPUs, through cuda-core."""
 
 import ctypes
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.workers.devices.cache import find_binary
 from rhomill.workers.devices.compilers import compiler_for, import_cuda
-from rhomill.workers.devices.device import Buffer, Device, Program
+from rhomill.workers.devices.device import DESKTOP_LAUNCH_SECONDS, Buffer, Device, Program
 
 # One for each of a multiprocessor's schedulers: bitsliced code has parallelism enough within a
 # thread, and shared memory has no room for more.
@@ -44,6 +45,10 @@ class CudaDevice(Device):
         self._compiler, self._bundle = compiler_for(f"sm_{self._gpu.arch}"), bundle
         self.name = f"cuda:{index}"
         self.description = self._gpu.name
+        [version] = self._checked(*driver.cuDriverGetVersion())
+        self.driver = f"CUDA {version // 1000}.{version % 1000 // 10}"
+        if self._gpu.properties.kernel_exec_timeout:
+            self.launch_seconds = DESKTOP_LAUNCH_SECONDS
         self.target = self._compiler.target
         self.threads = (
             self._gpu.properties.multiprocessor_count * _WARPS_A_MULTIPROCESSOR * self.target.group
@@ -64,9 +69,15 @@ class CudaDevice(Device):
         self._copy(array.ctypes.data, int(buffer.handle), array.nbytes)
 
     def launch(
-        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+        self,
+        program: Program,
+        kernel: str,
+        threads: int,
+        *arguments: Any,
+        fast_memory: bool = True,
+        block: int | None = None,
     ) -> None:
-        function, block = program.get_kernel(kernel), self.target.group
+        function, block = program.get_kernel(kernel), block or self.target.group
         shared = self.target.buffer_bytes(block, self.target.fast_words * fast_memory)
         # A kernel must ask before it takes more than 48 KiB.
         limit = self._driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
@@ -75,6 +86,15 @@ class CudaDevice(Device):
         )
         config = self._cuda.LaunchConfig(grid=-(-threads // block), block=block, shmem_size=shared)
         self._cuda.launch(self._stream, config, function, *arguments)
+
+    def joules(self) -> float | None:
+        import pynvml
+
+        with suppress(pynvml.NVMLError):
+            pynvml.nvmlInit()
+            handle = pynvml.nvmlDeviceGetHandleByPciBusId(self._gpu.pci_bus_id)
+            return float(pynvml.nvmlDeviceGetTotalEnergyConsumption(handle)) / 1000
+        return None
 
     def _checked(self, status: Any, *values: int) -> tuple[int, ...]:
         if status:

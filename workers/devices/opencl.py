@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.kernels.target import OPENCL_CPU, OPENCL_GPU
-from rhomill.workers.devices.device import Buffer, Device, Program
+from rhomill.workers.devices.device import DESKTOP_LAUNCH_SECONDS, Buffer, Device, Program
 
 _GPU_THREADS_PER_UNIT = 256
 
@@ -47,8 +47,11 @@ class OpenclDevice(Device):
         self._queue = self._cl.CommandQueue(self._context)
         self.name = f"opencl:{index}"
         self.description = device.name.strip()
+        self.driver = f"{device.platform.name} {device.driver_version}"
+        if is_gpu(device):  # OpenCL does not say whether there is a watchdog
+            self.launch_seconds = DESKTOP_LAUNCH_SECONDS
         self.target = OPENCL_GPU if is_gpu(device) else OPENCL_CPU
-        self._group = min(self.target.group, device.max_work_group_size)
+        self._most = device.max_work_group_size
         self.threads = device.max_compute_units * (_GPU_THREADS_PER_UNIT if is_gpu(device) else 1)
         self.memory = min(device.max_mem_alloc_size, device.global_mem_size // 2)
 
@@ -73,8 +76,14 @@ class OpenclDevice(Device):
             self._cl.enqueue_copy(self._queue, array, buffer)
 
     def launch(
-        self, program: Program, kernel: str, threads: int, *arguments: Any, fast_memory: bool = True
+        self,
+        program: Program,
+        kernel: str,
+        threads: int,
+        *arguments: Any,
+        fast_memory: bool = True,
+        block: int | None = None,
     ) -> None:
-        size = threads + -threads % self._group
-        program[kernel](self._queue, (size,), (self._group,), *arguments)
+        group = min(block or self.target.group, self._most)
+        program[kernel](self._queue, (threads + -threads % group,), (group,), *arguments)
         self._queue.flush()

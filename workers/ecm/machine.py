@@ -10,11 +10,9 @@ from rhomill.kernels.ecm.instructions import MARK_COST, MAX_SLOTS, Program
 from rhomill.kernels.ecm.source import AVX2, CARRIES, IFMA, PLAIN, Arithmetic, kernel_source
 from rhomill.kernels.native import cpu_features
 from rhomill.workers.devices.cpu import CpuDevice
-from rhomill.workers.devices.device import LAUNCH_SECONDS, Buffer, Device
+from rhomill.workers.devices.device import Buffer, Device
 from rhomill.workers.ecm.steps import Steps
 
-# A GPU's `threads` suit rho's wide code. Chains of carries need more warps to hide their latency.
-_GPU_OCCUPANCY = 4
 _CPU_TABLE_BYTES = 2 << 20
 _SPARE_SLOTS = 128  # for what a program holds besides its tables
 _FIRST_LAUNCH = 16 * MARK_COST
@@ -37,12 +35,17 @@ def arithmetic_of(device: Device) -> Arithmetic:
     return PLAIN if device.name == "cpu:plain" else AVX2
 
 
+def thread_counts(device: Device) -> list[int]:
+    """Those worth measuring: how many warps fit on a GPU depends on the limbs' registers."""
+    others = (2, 3, 6, 8) if device.target.in_order else ()
+    return [device.full_threads, *(times * device.threads for times in others)]
+
+
 class Workspace:
     """A device's buffers, which its machines take turns to use, and which only grow."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self.threads = device.threads * (_GPU_OCCUPANCY if device.target.in_order else 1)
         self.busy_seconds = 0.0
         self._buffers: dict[str, tuple[int, Buffer]] = {}
 
@@ -66,11 +69,11 @@ class KernelMachine:
             self.kernel = device.load_installed(f"ecm_{arithmetic.name}_{limbs}")
         else:
             self.kernel = device.load(kernel_source(arithmetic, limbs, device.target))
-        self.threads = workspace.threads
-        room = device.memory // self.threads
+        self.threads = device.full_threads
+        room = device.memory // max(thread_counts(device))
         room = room if device.target.in_order else min(room, _CPU_TABLE_BYTES)
         self.slots = max(1, min(MAX_SLOTS // 2, room // self._slot_bytes) - _SPARE_SLOTS)
-        self._launch_cost = _FIRST_LAUNCH  # the products that a thread does in LAUNCH_SECONDS
+        self._launch_cost = _FIRST_LAUNCH  # the products that a thread does in a launch
 
     def run(self, program: Program, inputs: Rows) -> Steps[Rows]:
         device, workspace = self._device, self._workspace
@@ -113,8 +116,8 @@ class KernelMachine:
 
     def _pace(self, cost: int, seconds: float, threads: int) -> None:
         """A few threads run faster than all would, so only a full launch may lengthen the next."""
-        fitting = int(cost * LAUNCH_SECONDS / seconds)
+        fitting = int(cost * self._device.launch_seconds / seconds)
         if threads < self.threads and self._device.target.in_order:
-            fitting //= _GPU_OCCUPANCY
+            fitting //= self.threads // self._device.threads
         if cost >= self._launch_cost // 4:
             self._launch_cost = min(fitting, 16 * self._launch_cost)

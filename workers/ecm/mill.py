@@ -14,9 +14,18 @@ from rhomill.kernels.ecm import programs
 from rhomill.kernels.ecm.instructions import Program
 from rhomill.kernels.ecm.source import Arithmetic
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
+from rhomill.workers.devices.tuning import fastest
 from rhomill.workers.ecm.gmp_machine import GmpMachine
-from rhomill.workers.ecm.machine import KernelMachine, Machine, Workspace, arithmetic_of
-from rhomill.workers.ecm.steps import Steps
+from rhomill.workers.ecm.machine import (
+    KernelMachine,
+    Machine,
+    Workspace,
+    arithmetic_of,
+    thread_counts,
+)
+from rhomill.workers.ecm.steps import Steps, complete
+
+_TUNING_PRODUCTS = 1 << 13  # enough that copying the numbers takes no share
 
 Finds: TypeAlias = dict[int, int]  # by lane, a divisor above 1; it may be N
 
@@ -110,11 +119,16 @@ class KernelMill:
             while wait([loading], LAUNCH_SECONDS).not_done:
                 yield
             self._machines[size] = loading.result()
+            self._tune(self._machines[size], size)
             self._check(self, size)
         return self._machines[size]
 
     def lanes(self, bits: int) -> int:
-        return 1 if bits > KERNEL_BITS else self._workspace.threads * self.arithmetic.curves
+        if bits > KERNEL_BITS:
+            return 1
+        machine = self._machines.get(self.size_class(bits))
+        tuned = machine.threads if isinstance(machine, KernelMachine) else None
+        return (tuned or self._workspace.device.full_threads) * self.arithmetic.curves
 
     def start(self, curves: Curves) -> Steps[tuple[Curves, Finds]]:
         machine = yield from self.machine(curves.bits)
@@ -146,6 +160,23 @@ class KernelMill:
         machine = yield from self.machine(bits)
         outputs = yield from machine.run(programs.fermat_test(bits), moduli[:, None])
         return ~differ_from(outputs[:, 0], 0)
+
+    def _tune(self, machine: Machine, bits: int) -> None:
+        if not isinstance(machine, KernelMachine):
+            return
+        device, sample = self._workspace.device, Curves.of(Family.EDWARDS, [(1 << bits) - 1], [2])
+
+        def start(threads: int) -> Callable[[int], int]:
+            machine.threads = threads
+            rows = sample.rows.repeat(threads * self.arithmetic.curves, axis=0)
+
+            def run(rounds: int) -> int:
+                complete(machine.run(programs.products_alone(rounds * _TUNING_PRODUCTS), rows))
+                return rounds * len(rows)
+
+            return run
+
+        machine.threads = fastest(device, ("ecm", bits), thread_counts(device), start)
 
     def _load(self, bits: int) -> Machine:
         if bits > KERNEL_BITS:

@@ -26,11 +26,11 @@ from rhomill.host.rho.units import (
 )
 from rhomill.host.rho.walk import Walk
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
-from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.lanes import Lanes, ReferenceLanes
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.supply import Supply
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, Retracing, Tracer
+from rhomill.workers.rho.tuning import kernel_for
 
 # About four launches pass between a collision and the order to stop, so keep each this small.
 _LAUNCH_SHARE_OF_JOB = 0.01
@@ -50,13 +50,22 @@ def engine_for(walk: Walk, device: Device | None) -> "RhoEngine":
     if device is None:
         tracer = ReferenceTracer(walk)
         return RhoEngine(tracer, _REFERENCE_LANES, partial(ReferenceLanes, tracer))
-    kernel = BitslicedKernel(walk, device)
+    kernel = kernel_for(walk, device)
     self_test(walk, kernel)
-    return RhoEngine(PackedTracer(walk), kernel.capacity, partial(kernel.lanes, walk))
+    return RhoEngine(
+        PackedTracer(walk), kernel.capacity, partial(kernel.lanes, walk), device.launch_seconds
+    )
 
 
 class RhoEngine:
-    def __init__(self, tracer: Tracer, capacity: int, make_lanes: Callable[[int], Lanes]) -> None:
+    def __init__(
+        self,
+        tracer: Tracer,
+        capacity: int,
+        make_lanes: Callable[[int], Lanes],
+        launch_seconds: float = LAUNCH_SECONDS,
+    ) -> None:
+        self._launch_seconds = launch_seconds
         self._tracer, self._capacity, self._make_lanes = tracer, capacity, make_lanes
         self._walk = tracer.walk
         self._supply = Supply(tracer)
@@ -156,7 +165,7 @@ class RhoEngine:
         self._spare = min(2 * self._spare, _MAX_QUEUE) if ran_dry else 1
         self._queue = None
         next_steps = min(
-            steps / (monotonic() - self._launched_at) * LAUNCH_SECONDS,
+            steps / (monotonic() - self._launched_at) * self._launch_seconds,
             _LAUNCH_SHARE_OF_JOB * self._walk.problem.expected_steps,
             _MAX_QUEUE / 2 / self._walk.points_per_step,
         )

@@ -9,7 +9,7 @@ from rhomill.host.rho.odds import threshold_for_length
 from rhomill.host.rho.records import Records, total_length
 from rhomill.host.rho.walk import Walk
 from rhomill.workers.engine import SelfTestError
-from rhomill.workers.rho.bitsliced import BitslicedKernel, BitslicedLanes
+from rhomill.workers.rho.kernel import KernelLanes, WalkKernel
 from rhomill.workers.rho.tracers import PackedTracer, ReferenceTracer, new_counts
 
 _WALKS = 7  # odd, so that neighbouring lanes and words hold different walks
@@ -19,7 +19,7 @@ _BATCH = 3  # the first, a middle and the last slot take different paths
 _MAX_THREADS = 256
 
 
-def self_test(real: Walk, kernel: BitslicedKernel) -> None:
+def self_test(real: Walk, kernel: WalkKernel) -> None:
     """The threshold is an argument of the kernels, so the test uses one that ends walks soon."""
     walk = real.with_threshold(threshold_for_length(real.problem, _MEAN_LENGTH))
     reference = ReferenceTracer(walk)
@@ -28,7 +28,7 @@ def self_test(real: Walk, kernel: BitslicedKernel) -> None:
     ends = np.concatenate([path[-1:] for path in paths])
     _test_packed(reference, starts, ends)
 
-    lanes = BitslicedLanes(kernel, walk, min(kernel.device.threads, _MAX_THREADS), _BATCH)
+    lanes = KernelLanes(kernel, walk, min(kernel.threads, _MAX_THREADS), _BATCH)
     planted = np.resize(starts, lanes.size)
     lanes.fill(planted)
     lanes.launch(planted, 2 * max(map(len, paths)))  # enough however threads share the rounds

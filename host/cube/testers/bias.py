@@ -1,5 +1,7 @@
 """Whether sums are zero, or at least unbalanced, over many keys."""
 
+from math import ceil
+
 from gmpy2 import log2
 
 from rhomill.host.cube.testers.statistics import SIGNIFICANCE, holm, p_values
@@ -12,9 +14,10 @@ def balance(trial: Trial) -> Testing:
     sums = yield from sum_all(trial.plan.cubes, trial.keys())
     labels = (row for row, _, _ in trial.labelled(sums))
     rows = [row | test for row, test in zip(labels, _tests(sums), strict=True)]
-    biased = sum(row["verdict"] != "no bias found" for row in rows)
+    biased = sum(map(is_biased, rows))
     zero = sum(row["verdict"] == "zero-sum" for row in rows)
-    return Report(rows, f"Biased {_LEVEL}: {biased:,} of {len(rows):,}. Zero-sums: {zero:,}.")
+    summary = f"Biased {_LEVEL}: {biased:,} of {len(rows):,}. Zero-sums: {zero:,}."
+    return Report(rows, _too_few(rows) or summary)
 
 
 def sweep(trial: Trial) -> Testing:
@@ -22,20 +25,35 @@ def sweep(trial: Trial) -> Testing:
     sums = yield from sum_all(plan.cubes, trial.keys())
     labels = (label(plan, cube) | {"rounds": r} for cube in plan.cubes for r in plan.recipe.rounds)
     rows = [row | test for row, test in zip(labels, _tests(sums), strict=True)]
-    biased = [row["rounds"] for row in rows if row["verdict"] != "no bias found"]
+    biased = [row["rounds"] for row in rows if is_biased(row)]
     zero = [row["rounds"] for row in rows if row["verdict"] == "zero-sum"]
     if not biased:
-        return Report(rows, f"No round count shows a bias {_LEVEL}.")
+        return Report(rows, _too_few(rows) or f"No round count shows a bias {_LEVEL}.")
     summary = f"The last bias is at {max(biased)} rounds, {_LEVEL}."
     if zero:
         summary = f"The last zero-sum is at {max(zero)} rounds. {summary}"
     return Report(rows, summary + " Sweep further." * (max(biased) == plan.recipe.rounds[-1]))
 
 
+def is_biased(row: Row) -> bool:
+    return bool(row["adjusted_p"] <= SIGNIFICANCE)
+
+
+def _least_keys(tests: int) -> int:
+    """For a zero-sum to count as one."""
+    return 1 + int(ceil(log2(tests / SIGNIFICANCE)))
+
+
+def _too_few(rows: list[Row]) -> str:
+    least = _least_keys(len(rows))
+    return f"To tell a zero-sum from chance takes {least} keys." * bool(rows[0]["keys"] < least)
+
+
 def _tests(sums: Sums) -> list[Row]:
     keys = sums.shape[1]
     zeros = (keys - sums.sum(axis=1)).ravel().tolist()
     values, rows = p_values(zeros, keys), []
+    otherwise = "too few keys" if keys < _least_keys(len(zeros)) else "no bias found"
     for count, p, adjusted in zip(zeros, values, holm(values), strict=True):
         verdict = {keys: "zero-sum", 0: "always 1"}.get(count, "biased")
         rows.append(
@@ -45,7 +63,7 @@ def _tests(sums: Sums) -> list[Row]:
                 "p": float(p),
                 "log2_p": round(float(log2(p)), 2),
                 "adjusted_p": float(adjusted),
-                "verdict": verdict if adjusted <= SIGNIFICANCE else "no bias found",
+                "verdict": verdict if adjusted <= SIGNIFICANCE else otherwise,
             }
         )
     return rows

@@ -5,6 +5,7 @@ Below the cube's dimension, it proves that the sum is 0 for every key. This is L
 """
 
 from collections import Counter
+from collections.abc import Callable
 from functools import reduce
 from itertools import combinations, product, takewhile
 from operator import or_
@@ -18,9 +19,9 @@ from rhomill.host.cube.testers.trial import Report, Row, label
 _MAX_TERMS = 32  # a longer sum is taken as one unknown
 
 
-def degree(cipher: Cipher, plan: CubePlan) -> Report:
+def degree(cipher: Cipher, plan: CubePlan, should_stop: Callable[[], bool] = bool) -> Report:
     rows: list[Row] = []
-    for cube in plan.cubes:
+    for cube in takewhile(lambda _: not should_stop(), plan.cubes):
         bounds = degree_bounds(circuit_of(cipher, plan.recipe, cube))
         by_rounds = dict(zip(plan.recipe.rounds, bounds, strict=True))
         zero = [rounds for rounds, bound in by_rounds.items() if bound < len(cube.variables)]

@@ -2,7 +2,7 @@
 
 import typer
 
-from rhomill.cli import campaigns, cubes, factoring, hardware, results
+from rhomill.cli import benchmark, campaigns, cubes, factoring, hardware, results
 
 app = typer.Typer(
     help="Elliptic-curve logarithms by rho, factoring by ECM, and cube sums, on CPUs and GPUs.",
@@ -18,7 +18,7 @@ app.command(
 for panel, commands in {
     "Campaigns": (campaigns.rho, cubes.cube, campaigns.serve, campaigns.work, campaigns.jobs),
     "Results": (results.status, results.verify, results.export),
-    "Hardware": (hardware.devices, hardware.selftest, hardware.bench, hardware.prebuild),
+    "Hardware": (hardware.devices, hardware.selftest, benchmark.bench, hardware.prebuild),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

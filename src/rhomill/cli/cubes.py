@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,6 +40,7 @@ def cube(
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
     bundle: options.Bundle = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
     json: options.Json = False,
 ) -> None:
     """Sum or test cubes, on this machine. Run it again to resume."""
@@ -66,18 +68,21 @@ def cube(
     with stop_requests(time_limit) as should_stop:
         launch = Launch(should_stop, devices, options.CHECKPOINT_SECONDS)
         outcome = run_cube(experiment, db, seed, launch, pieces)
-    status = show(outcome, json)
+    status = show(outcome, json, csv)
     if plot and outcome.finished:
         plot_sweep(plot, experiment.plan, outcome.report.rows)
     raise typer.Exit(status)
 
 
-def show(outcome: "Outcome", json: bool) -> Exit:
+def show(outcome: "Outcome", json: bool, csv: bool = False) -> Exit:
     from rhomill.cube.display import print_report
+    from rhomill.cube.export import write_csv
 
     finished, (rows, summary), fields = outcome
     if json:
         print(to_json(fields | {"summary": summary, "results": rows}))
+    elif csv:
+        write_csv(iter(rows), sys.stdout)
     else:
         print_report(rows)
     if message := summary if finished else "Stopped. Run the same command to resume.":

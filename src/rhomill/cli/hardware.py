@@ -1,10 +1,7 @@
 """The commands about this machine's devices, and kernels for them."""
 
-from collections.abc import Callable
-from functools import partial
-from math import isinf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,15 +9,9 @@ from rhomill.cli import options
 from rhomill.host.errors import BadInputError, Exit, RhomillError
 from rhomill.output import print_rows, to_json
 
-if TYPE_CHECKING:
-    from rhomill.sampling import Measurement
-    from rhomill.workers.devices.device import Device
-
-_KERNELS = ("rho-bitsliced", "mulmod", "ecm-stage1", "ecm-stage2", "cube")
-_BENCH_BITS, _BENCH_B1 = 192, 8192
-_BENCH_JOB = "ECC2K-130"
 # Curves with and without an optimal normal basis, and a dynamic cube.
 _SELFTEST_JOBS = ("ECC2K-130", "koblitz-43-a1", "hao-2020-179-cube1")
+_SELFTEST_BITS = 192
 
 
 def devices(json: options.Json = False) -> None:
@@ -58,7 +49,7 @@ def selftest(
 
     sets = {name: kernels_of(name) for name in ([job] if job else _SELFTEST_JOBS)}
     if not job:
-        sets[f"ecm-{_BENCH_BITS}"] = ecm_kernels(range(_BENCH_BITS, _BENCH_BITS + 1))
+        sets[f"ecm-{_SELFTEST_BITS}"] = ecm_kernels(range(_SELFTEST_BITS, _SELFTEST_BITS + 1))
     results = []
     for choice in choose(device or [], threads, bundle):
         for name, kernels in sets.items():
@@ -76,63 +67,6 @@ def selftest(
     if json:
         print(to_json({"results": results}))
     raise typer.Exit(Exit.DONE if all(result["passed"] for result in results) else Exit.FAILED)
-
-
-def bench(
-    kernel: Annotated[str, typer.Option(metavar="NAME", help=", ".join(_KERNELS))] = _KERNELS[0],
-    bits: Annotated[
-        int | None, typer.Option(metavar="N", min=64, max=1024, help="For ECM. By default, 192.")
-    ] = None,
-    b1: Annotated[
-        int | None, typer.Option(metavar="N", min=100, max=10**8, help="By default, 8192.")
-    ] = None,
-    device: options.Devices = None,
-    threads: options.Threads = None,
-    time_limit: options.TimeLimit = 5,
-    bundle: options.Bundle = None,
-    json: options.Json = False,
-) -> None:
-    """Measure a kernel on each device, beside its ceiling."""
-    from msgspec import structs
-
-    from rhomill.workers.devices.choice import REFERENCE, choose
-
-    if kernel.lower() not in _KERNELS:
-        raise BadInputError(f"unknown kernel {kernel}. Use {', '.join(_KERNELS)}.")
-    if not time_limit or isinf(time_limit):
-        raise BadInputError("a benchmark needs a finite --time-limit.")
-    measure, results = _benchmark(kernel.lower(), bits, b1, time_limit), []
-    for choice in choose(device or [], threads, bundle):
-        if choice.name == REFERENCE:
-            raise BadInputError("the reference has no kernel to measure.")
-        try:
-            with choice.opened() as opened:
-                assert opened
-                results += (measured := measure(opened))
-        except RhomillError as error:
-            raise RhomillError(f"{choice.name}: {error}") from error
-        if not json:
-            print(*(result.text(opened.description) for result in measured), sep="\n")
-    if json:
-        print(to_json({"results": [structs.asdict(result) for result in results]}))
-
-
-def _benchmark(
-    kernel: str, bits: int | None, b1: int | None, seconds: float
-) -> Callable[["Device"], list["Measurement"]]:
-    from rhomill.cube.bench import bench_cube
-    from rhomill.ecm.bench import bench_ecm
-    from rhomill.rho.bench import bench_rho
-    from rhomill.rho.run import load_plan
-
-    if kernel not in ("rho-bitsliced", "cube"):
-        sizes = bits or _BENCH_BITS, b1 or _BENCH_B1
-        return lambda device: [bench_ecm(kernel, device, *sizes, seconds)]
-    if bits or b1:
-        raise BadInputError("--bits and --b1 size the ECM kernels. Choose one with --kernel.")
-    if kernel == "cube":
-        return partial(bench_cube, seconds=seconds)
-    return lambda device: [bench_rho(load_plan(_BENCH_JOB).walk(), device, seconds)]
 
 
 def prebuild(

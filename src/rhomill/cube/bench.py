@@ -1,16 +1,14 @@
-"""Measures the cube kernel beside its device's ceiling."""
-
-from collections.abc import Callable
-from statistics import median
+"""The cube kernel, static and dynamic, for the benchmark."""
 
 from msgspec import structs
 
 from rhomill.cube.run import Experiment, experiment_for
 from rhomill.host.cube.job import CubeJob
 from rhomill.host.cube.recipe import Cube
-from rhomill.host.cube.units import MAX_PIECE_BITS, Piece
+from rhomill.host.cube.reference import sum_piece
+from rhomill.host.cube.units import Piece
 from rhomill.host.jobs import load_job
-from rhomill.sampling import Measurement, calibrated, in_turns, logic_rate, measurement
+from rhomill.rigs import Rig, logic_ceiling
 from rhomill.workers.cube.engine import proven_kernel
 from rhomill.workers.devices.device import Device
 
@@ -18,7 +16,7 @@ from rhomill.workers.devices.device import Device
 STATIC_GATES = 4450
 
 BENCH_JOB = "dinur-2011"
-_PIECE_BITS = 24  # under one key; more keys make a launch longer
+_DIMENSION = 21  # as much as the reference sums in a second; more keys make a launch longer
 
 
 def bench_experiments() -> dict[str, Experiment]:
@@ -29,25 +27,16 @@ def bench_experiments() -> dict[str, Experiment]:
     return {kernel: experiment_for(BENCH_JOB, name, job) for kernel, job in jobs.items()}
 
 
-def bench_cube(device: Device, seconds: float) -> list[Measurement]:
-    """Medians over launches of the static sum, the dynamic one with sub-sums, and bare logic."""
-    experiments = bench_experiments()
-    runs = [calibrated(_summing(experiment, device)) for experiment in experiments.values()]
-    *rates, logic = in_turns([*runs, logic_rate(device)], seconds)
-    ceiling = median(logic) / STATIC_GATES
-    return [
-        measurement(kernel, device, samples, "IVs/s", ceiling)
-        for kernel, samples in zip(experiments, rates, strict=True)
-    ]
-
-
-def _summing(experiment: Experiment, device: Device) -> Callable[[int], int]:
-    kernel = proven_kernel(experiment.cipher, experiment.plan, device)
-    free = experiment.plan.cubes[0].variables[:MAX_PIECE_BITS]
-    cube = Cube(tuple(dict.fromkeys([*kernel.inner, *free]))[:_PIECE_BITS])
+def cube_rig(name: str, experiment: Experiment, device: Device) -> Rig:
+    _, cipher, plan, _ = experiment
+    kernel, verdicts = proven_kernel(cipher, plan, device), []
+    cube = Cube(tuple(dict.fromkeys([*kernel.inner, *plan.cubes[0].variables]))[:_DIMENSION])
+    one = Piece(0, 0, [cube], [bytes(range(16))])
+    expected = sum_piece(cipher, plan.recipe, one)
 
     def run(keys: int) -> int:
-        kernel.sum_piece(piece := Piece(0, 0, [cube], [bytes(16)] * keys))
+        piece = structs.replace(one, keys=one.keys * keys)
+        verdicts.append((kernel.sum_piece(piece) == expected).all())
         return piece.points
 
-    return run
+    return Rig(name, "IVs/s", run, lambda: all(verdicts), logic_ceiling(device), STATIC_GATES)

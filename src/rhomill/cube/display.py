@@ -8,7 +8,7 @@ from rhomill.display import Rates, Rows, rate_rows
 from rhomill.host.cube.cipher import Cipher
 from rhomill.host.cube.recipe import circuit_of
 from rhomill.host.cube.testers.trial import Row
-from rhomill.output import YEAR, amount, duration, power_of_two
+from rhomill.output import YEAR, amount, duration, power_of_two, print_table
 from rhomill.workers.devices.choice import REFERENCE, Choice
 
 log = logging.getLogger(__name__)
@@ -67,12 +67,13 @@ def introduce(campaign: CubeCampaign, cipher: Cipher, devices: Sequence[Choice])
     plan, state, database = campaign.setup, campaign.state, campaign.database
     keys = "" if plan.given_keys else f", on the keys of --seed {int(state.seed)}"
     log.info(
-        "%s: up to %s IVs%s. The database is %s.",
-        database.name,
+        "Up to %s IVs%s. The database is %s.",
         power_of_two(plan.points),
         keys,
         database.path,
     )
+    if cipher.path and not devices:
+        log.info("Each worker also needs --cipher %s.", cipher.name)
     if state.points:
         log.info("Resuming after %s IVs.", amount(state.points))
     rate = sum(map(_yardstick, devices)) or _GPU_RATE
@@ -115,9 +116,7 @@ def print_report(rows: list[Row]) -> None:
         for name in rows[0]
         if name not in _JSON_ONLY and (name not in _SHOWN_IF_THEY_VARY or _varies(name, rows))
     ]
-    widths = [max(map(len, column)) for column in columns]
-    for line in zip(*columns, strict=True):
-        print("   ".join(map(str.ljust, line, widths)).rstrip())
+    print_table(columns)
 
 
 def _varies(name: str, rows: list[Row]) -> bool:

@@ -16,12 +16,16 @@ from rhomill.host.cube.tally import Batch, Tally
 from rhomill.host.cube.testers.subcubes import subcube_rows
 from rhomill.host.cube.testers.sums import sum_rows
 from rhomill.host.cube.testers.trial import Row, Trial
+from rhomill.host.errors import RhomillError
 from rhomill.host.numbers import encode_number
 from rhomill.output import to_json
 
 
 def export_csv(campaign: CubeCampaign, file: TextIO) -> None:
-    rows = _rows(campaign)
+    write_csv(_rows(campaign), file)
+
+
+def write_csv(rows: Iterator[Row], file: TextIO) -> None:
     if first := next(rows, None):
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(first)
@@ -30,7 +34,10 @@ def export_csv(campaign: CubeCampaign, file: TextIO) -> None:
 
 def export_json(campaign: CubeCampaign, file: TextIO) -> None:
     plan = campaign.setup
-    head = {"job": campaign.database.name, **msgspec.to_builtins(plan, enc_hook=encode_number)}
+    head = {
+        "job": campaign.database.name,
+        "plan": msgspec.to_builtins(plan, enc_hook=encode_number),
+    }
     if plan.test is Tester.SUBCUBES:
         keys = Trial(plan, campaign.state.seed).keys()
         head["keys"] = [key_text(key, plan.recipe.key_bits) for key in keys]
@@ -40,10 +47,14 @@ def export_json(campaign: CubeCampaign, file: TextIO) -> None:
 
 
 def _rows(campaign: CubeCampaign) -> Iterator[Row]:
+    rounds = campaign.setup.recipe.rounds
+    swept = {"rounds": [*rounds]} if len(rounds) > 1 else {}  # one for each character of `sums`
     for tally in campaign.tallies():
+        if tally.missing and (campaign.state.finished or tally.number < campaign.state.batch):
+            raise RhomillError(f"{campaign.database.path} has damaged pieces. Run its job again.")
         if not tally.batch.tabulate:
-            yield from (row | {"piece": None} for row in sum_rows(campaign.setup, tally))
-            yield from _parts(campaign, tally)
+            whole = (row | {"piece": None} for row in sum_rows(campaign.setup, tally))
+            yield from (row | swept for row in chain(whole, _parts(campaign, tally)))
         elif not tally.missing:
             yield from subcube_rows(campaign.setup, tally)
 

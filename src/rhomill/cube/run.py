@@ -50,9 +50,14 @@ def run_cube(
     name, cipher, plan, note = experiment
     if note:
         log.info("%s", " ".join(note.split()))
+    first, last = plan.recipe.rounds[0], plan.recipe.rounds[-1]
+    rounds = f"{first} to {last}" if first < last else last
+    log.info("%s: %s of %s at %s rounds.", name, plan.test, cipher.name, rounds)
     if plan.test is Tester.DEGREE:
         fields: dict[str, object] = {"attack": "cube", "job": name, "test": plan.test}
-        return Outcome(True, degree(cipher, plan), fields | {"state": "finished"})
+        bounds = degree(cipher, plan, launch.should_stop)
+        whole = len(bounds.rows) == len(plan.cubes)
+        return Outcome(whole, bounds, fields | {"state": "finished" if whole else "stopped"})
     with launch.opened(path or Path(f"{name}.db")) as (server, database):
         begin(database, name, plan, seed)
         campaign = CubeCampaign(database)

@@ -1,27 +1,26 @@
-"""Measures the ECM kernel beside its device's ceiling, and beside GMP-ECM."""
+"""The ECM kernel, and GMP-ECM beside it, for the benchmark."""
 
 import re
 import subprocess
 from collections.abc import Callable
 from math import log
 from random import Random
-from statistics import median
 
 import numpy as np
 from gmpy2 import next_prime
-from msgspec import structs
 
 from rhomill.host.ecm.bounds import best_b2, products, size_sought
 from rhomill.host.ecm.family import Family
 from rhomill.host.errors import RhomillError
 from rhomill.kernels.ecm.programs import products_alone
 from rhomill.kernels.ecm.source import MULTIPLY_RING
-from rhomill.sampling import Measurement, calibrated, in_turns, measurement
+from rhomill.rigs import Ceiling, Rig
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.gmp_ecm import find_gmp_ecm
 from rhomill.workers.ecm.machine import KernelMachine
 from rhomill.workers.ecm.mill import KernelMill
+from rhomill.workers.ecm.reference_mill import ReferenceMill
 from rhomill.workers.ecm.selftest import self_test
 from rhomill.workers.ecm.steps import complete
 
@@ -30,9 +29,10 @@ BEST_PRODUCTS_A_BIT = 7.6  # of the best published chains, on a = −1 Edwards c
 _FAMILY = Family.EDWARDS
 _PRODUCTS = 1 << 14
 _FIRST = 1 << 20  # parameter
+_REFERENCE_B1 = 10**5  # a second's work
 
 
-def bench_ecm(kernel: str, device: Device, bits: int, b1: int, seconds: float) -> Measurement:
+def ecm_rig(kernel: str, device: Device, bits: int, b1: int) -> Rig:
     """On a prime, so that no curve stops early. Stage 1 includes the curves' set-up."""
     n = int(next_prime(Random(bits).getrandbits(bits - 2) | 1 << bits - 1))
     b2 = best_b2(_FAMILY, size_sought(b1), b1, lambda b2: products(_FAMILY, b1, b2))
@@ -43,6 +43,7 @@ def bench_ecm(kernel: str, device: Device, bits: int, b1: int, seconds: float) -
         mill.arithmetic.limbs(bits),
     )
     assert isinstance(machine, KernelMachine)
+    latest: list[Batch] = []
 
     def run(turns: int) -> int:
         batch = Batch(mill, n, _FAMILY, range(_FIRST, _FIRST + turns * lanes))
@@ -51,26 +52,31 @@ def bench_ecm(kernel: str, device: Device, bits: int, b1: int, seconds: float) -
             complete(batch.stage2(b1, b2))
         if kernel == "mulmod":
             complete(machine.run(products_alone(_PRODUCTS), batch.curves.rows))
+        latest[:] = [batch]
         return len(batch) * (_PRODUCTS if kernel == "mulmod" else 1)
 
-    runs = [calibrated(run), calibrated(_multiply_kernel(device, machine, lanes))]
-    if kernel != "mulmod" and find_gmp_ecm():
-        runs.append(_gmp_ecm_rate(n, b1, b2 if kernel == "ecm-stage2" else 0))
-    rates, multiplies, *outside = in_turns(runs, seconds)
+    def is_right() -> bool:
+        self_test(mill, bits)  # now that the device is warm
+        [batch] = latest
+        if batch.b1 > _REFERENCE_B1:
+            return not batch.finds
+        again = Batch(ReferenceMill(), n, _FAMILY, batch.parameters[-1:])
+        complete(again.stage1(batch.b1))
+        return not batch.finds and again.witnesses() == batch.witnesses()[-4:]
+
     least = {
         "mulmod": 1,
         "ecm-stage1": BEST_PRODUCTS_A_BIT * b1 / log(2),
         "ecm-stage2": (b2 / log(b2) - b1 / log(b1)) / 2,  # a product for two primes
     }[kernel]
-    ceiling = median(multiplies) / (2 * limbs**2 + limbs) / least
-    unit = "products/s" if kernel == "mulmod" else "curves/s"
-    return structs.replace(
-        measurement(kernel, device, rates, unit, ceiling),
-        bits=bits,
-        b1=None if kernel == "mulmod" else b1,
-        b2=b2 if kernel == "ecm-stage2" else None,
-        gmp_ecm=median(outside[0]) if outside else None,
-    )
+    ceiling = Ceiling("wide multiply", _multiply_kernel(device, machine, lanes))
+    rig = Rig(kernel, "products/s", run, is_right, ceiling, (2 * limbs**2 + limbs) * least)
+    rig = rig._replace(variant=f"{limbs} limbs of {mill.arithmetic.limb_bits} bits", bits=bits)
+    if kernel == "mulmod":
+        return rig
+    b2_run = b2 if kernel == "ecm-stage2" else 0
+    peer = _gmp_ecm_rate(n, b1, b2_run) if find_gmp_ecm() else None
+    return rig._replace(unit="curves/s", b1=b1, b2=b2_run or None, gmp_ecm=peer)
 
 
 def _gmp_ecm_rate(n: int, b1: int, b2: int) -> Callable[[], float]:

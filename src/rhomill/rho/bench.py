@@ -1,34 +1,44 @@
-"""Measures the bare kernel beside its device's ceiling."""
-
-from statistics import median
+"""The walk's kernels, for the benchmark."""
 
 import numpy as np
 
+from rhomill.host.rho.records import total_length
 from rhomill.host.rho.walk import Walk
-from rhomill.sampling import Measurement, calibrated, in_turns, logic_rate, measurement
+from rhomill.kernels.rho.packed.source import RATE_RING, carryless_rate_source
+from rhomill.rigs import Ceiling, Rig, instruction_rate, logic_ceiling
 from rhomill.workers.devices.device import Device
-from rhomill.workers.rho.bitsliced import BitslicedKernel
 from rhomill.workers.rho.selftest import self_test
-from rhomill.workers.rho.tracers import PackedTracer
+from rhomill.workers.rho.tracers import PackedTracer, new_counts
+from rhomill.workers.rho.tuning import Trial, kernel_for
 
 # The bit operations of an ECC2K-130 step in Bernstein et al., "ECC2K-130 on NVIDIA GPUs" (2010).
 PUBLISHED_STEP_GATES = 73_825
+STEP_LIMB_PRODUCTS = 5 * 6 + 3  # five products by Karatsuba, and a square
 
-_QUEUE = 4096  # a launch ends a few dozen walks at most
+_WALKS_ON_CURVE = 4096
 
 
-def bench_rho(walk: Walk, device: Device, seconds: float) -> Measurement:
-    """Medians over launches of the walk and of bare logic."""
-    kernel = BitslicedKernel(walk, device)
+def rho_rig(walk: Walk, device: Device, arithmetic: str) -> Rig:
+    kernel = kernel_for(walk, device, arithmetic)
     self_test(walk, kernel)
-    lanes = kernel.lanes(walk, kernel.capacity)
-    starts = PackedTracer(walk).start(np.arange(_QUEUE, dtype=np.uint64))
-    lanes.fill(np.resize(starts, lanes.size))  # what a lane holds has no effect on its speed
+    trial, tracer = Trial(walk, kernel), PackedTracer(walk)
 
-    def run_walk(rounds: int) -> int:
-        lanes.launch(starts, rounds)
-        return lanes.collect()[1]
+    def is_right() -> bool:
+        walkers = trial.lanes.snapshot()
+        sample = walkers[:: max(1, len(walkers) // _WALKS_ON_CURVE)].copy()
+        again = tracer.start(sample["seed"][-1:].copy())
+        tracer.follow(again, total_length(sample[-1:]), new_counts())
+        return bool(tracer.on_curve(sample).all()) and np.array_equal(again, sample[-1:])
 
-    rates, logic = in_turns([calibrated(run_walk), logic_rate(device)], seconds)
-    ceiling = median(logic) / PUBLISHED_STEP_GATES
-    return measurement("rho-bitsliced", device, rates, "steps/s", ceiling)
+    if multiplier := kernel.multiplier:
+        source, each = (
+            carryless_rate_source(device.target, multiplier),
+            RATE_RING * multiplier.vector,
+        )
+        run = instruction_rate(device, source, "carryless_rate", device.full_threads, each)
+        ceiling, cost = Ceiling("carry-less multiply", run), STEP_LIMB_PRODUCTS
+    else:
+        ceiling, cost = logic_ceiling(device), PUBLISHED_STEP_GATES
+    variant = f"{multiplier.name}, " if multiplier else ""
+    variant += f"batch {kernel.shape.batch}"
+    return Rig(f"rho-{arithmetic}", "steps/s", trial.run, is_right, ceiling, cost, variant)

@@ -1,0 +1,1 @@
+"""The walk on 64-bit limbs, with carry-less multiplication."""

@@ -1,0 +1,84 @@
+"""Assembles the packed kernel for a field, a target and one of its carry-less multipliers."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from rhomill.host.rho.walk import Walk
+from rhomill.kernels.rho.packed.reduction import reduction
+from rhomill.kernels.rho.packed.tables import tables
+from rhomill.kernels.rho.source import WalkSource, walk_text
+from rhomill.kernels.target import Target, flags_line, header
+
+RATE_RING = 6  # of two instructions each: enough to hide the latency, and within 16 registers
+_ELEMENTS = 4
+
+
+class Multiplier(NamedTuple):
+    name: str
+    vector: int = 1  # walks in a limb
+    features: tuple[str, ...] = ()  # of the CPU, as its compiler names them
+    top_terms: bool = False  # it has a way of its own with a top limb of three bits
+
+
+SOFTWARE = Multiplier("software", top_terms=True)
+CLMAD = Multiplier("clmad")
+CLMAD_SPARING = Multiplier("clmad+shifts", top_terms=True)  # half as many, where clmad is slow
+PCLMUL = Multiplier("pclmulqdq", 4, ("pclmul",))
+VPCLMUL = Multiplier("vpclmulqdq", 4, ("pclmul", "vpclmulqdq"))
+GFNI = Multiplier(
+    "vpclmulqdq+gfni",
+    8,
+    (*VPCLMUL.features, "gfni", "avx512bw", "avx512vbmi2", "avx512bitalg"),
+    True,
+)
+
+
+def multipliers(target: Target, features: Collection[str] | None = None) -> list[Multiplier]:
+    """Those that a target may have, or has with these CPU features. The fastest is first."""
+    if target.language == "cuda":
+        return [CLMAD, CLMAD_SPARING, SOFTWARE]
+    found = {512: [GFNI, VPCLMUL, PCLMUL], 256: [VPCLMUL, PCLMUL]}.get(target.lanes, [])
+    return [m for m in found if features is None or {*m.features} <= {*features}] or [SOFTWARE]
+
+
+def packed_source(walk: Walk, target: Target, multiplier: Multiplier) -> WalkSource:
+    words, vectors = -(-walk.degree // 64), 1 if multiplier.vector == 1 else 8
+    sigma = "windows" if multiplier.vector == 1 else "bytes"
+    arithmetic = [
+        _limbs(multiplier),
+        header("rho/packed/field.h"),
+        reduction(walk.problem.field.exponents),
+        tables(walk, multiplier.vector),
+        header(f"rho/packed/{sigma}.h"),
+    ]
+    walks, slot_cells = vectors * multiplier.vector, vectors * _ELEMENTS * words
+    text = walk_text(
+        target,
+        "\n".join(arithmetic),
+        header("rho/packed/step.h"),
+        SLOT_WALKS=walks,
+        OWN_CELLS=0,
+        SLOT_CELLS=slot_cells,
+        DEGREE=walk.degree,
+        WORDS=words,
+        ELEMENTS=_ELEMENTS,
+        CHAIN_DIGITS=(walk.degree - 1).bit_length(),
+        CURVE_A=walk.curve.a,
+    )
+    return WalkSource(text, walks, 0, slot_cells * 8 * multiplier.vector)
+
+
+def carryless_rate_source(target: Target, multiplier: Multiplier) -> str:
+    return target.source(_limbs(multiplier), header("rho/packed/multiply_rate.h"), RING=RATE_RING)
+
+
+def _limbs(multiplier: Multiplier) -> str:
+    lines = [
+        flags_line(f"-m{feature}" for feature in multiplier.features),
+        f"#define VECTOR {multiplier.vector}",
+        f"#define CLMAD {multiplier in (CLMAD, CLMAD_SPARING):d}",
+        f"#define TOP_TERMS {multiplier.top_terms:d}",
+        header(f"rho/packed/{'scalar' if multiplier.vector == 1 else 'x86'}.h"),
+        "typedef limb cell;",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The benchmark: its workload, its saved runs, and comparing them."""

@@ -1,0 +1,42 @@
+"""What is measured. Rates compare only within one version of it."""
+
+from typing import NamedTuple
+
+from rhomill.cube.bench import bench_experiments, cube_rig
+from rhomill.ecm.bench import ecm_rig
+from rhomill.host.errors import BadInputError
+from rhomill.rho.bench import rho_rig
+from rhomill.rho.run import load_plan
+from rhomill.rigs import Rig
+from rhomill.workers.devices.device import Device
+
+VERSION = 1
+RHO_JOB = "ECC2K-130"
+_ECM = "mulmod", "ecm-stage1", "ecm-stage2"
+_KERNELS = "rho-bitsliced", "rho-packed", *_ECM, "cube"
+
+
+class Task(NamedTuple):
+    kernel: str
+    bits: int = 192
+    b1: int = 8192
+
+
+def tasks_for(kernel: str | None, bits: int | None, b1: int | None) -> list[Task]:
+    if kernel is not None and (kernel := kernel.strip().lower()) not in _KERNELS:
+        raise BadInputError(f"unknown kernel {kernel}. Use {', '.join(_KERNELS)}.")
+    if (bits or b1) and kernel not in _ECM:
+        raise BadInputError("--bits and --b1 size the ECM kernels. Choose one with --kernel.")
+    if kernel:
+        usual = Task(kernel)
+        return [Task(kernel, bits or usual.bits, b1 or usual.b1)]
+    sizes = {"ecm-stage1": (192, 280, 448, 1024)}
+    return [Task(name, size) for name in _KERNELS for size in sizes.get(name, [192])]
+
+
+def rigs_for(task: Task, device: Device) -> list[Rig]:
+    if task.kernel in _ECM:
+        return [ecm_rig(task.kernel, device, task.bits, task.b1)]
+    if task.kernel == "cube":
+        return [cube_rig(name, each, device) for name, each in bench_experiments().items()]
+    return [rho_rig(load_plan(RHO_JOB).walk(), device, task.kernel.removeprefix("rho-"))]

@@ -1,0 +1,113 @@
+"""The command that measures devices, and compares saved runs."""
+
+import logging
+import os
+from datetime import datetime
+from math import isinf
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rhomill.cli import options
+from rhomill.host.errors import BadInputError, RhomillError
+from rhomill.output import to_json
+
+log = logging.getLogger(__name__)
+
+_KERNELS = "rho-bitsliced, rho-packed, mulmod, ecm-stage1, ecm-stage2 or cube. By default, all."
+_SECONDS_FOR_ALL, _SECONDS_FOR_ONE = 35, 5
+
+
+def bench(
+    runs: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE...]", help="Saved runs, for --compare.")
+    ] = None,
+    kernel: Annotated[str | None, typer.Option(metavar="NAME", help=_KERNELS)] = None,
+    bits: Annotated[
+        int | None, typer.Option(metavar="N", min=64, max=1024, help="For ECM. By default, 192.")
+    ] = None,
+    b1: Annotated[
+        int | None, typer.Option(metavar="N", min=100, max=10**8, help="By default, 8192.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new file. A full run is always saved.")
+    ] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Set runs side by side, or one beside ours.")
+    ] = False,
+    price: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=AMOUNT", help="Of a device. Repeatable.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the comparison: PNG, SVG or PDF.")
+    ] = None,
+    device: options.Devices = None,
+    threads: options.Threads = None,
+    time_limit: options.TimeLimit = None,
+    bundle: options.Bundle = None,
+    json: options.Json = False,
+) -> None:
+    """Measure the kernels on each device, beside their ceilings. It takes a minute a device."""
+    if compare:
+        if any((kernel, bits, b1, out, device, threads, time_limit)):
+            raise BadInputError("--compare reads saved runs, and measures nothing.")
+        _compare(runs or [], price or [], plot, json)
+        return
+    if runs or price or plot:
+        raise BadInputError("files, --price and --plot go with --compare.")
+
+    from msgspec import to_builtins
+
+    from rhomill.bench import workload
+    from rhomill.bench.measure import measure
+    from rhomill.bench.record import new_run, save_run
+    from rhomill.bench.report import print_results
+    from rhomill.workers.devices.choice import REFERENCE, choose
+
+    tasks, choices = workload.tasks_for(kernel, bits, b1), choose(device or [], threads, bundle)
+    seconds = time_limit or (_SECONDS_FOR_ONE if kernel else _SECONDS_FOR_ALL)
+    if isinf(seconds):
+        raise BadInputError("a benchmark needs a finite --time-limit.")
+    if any(choice.name == REFERENCE for choice in choices):
+        raise BadInputError("the reference has no kernel to measure.")
+    path = out or (None if kernel else Path(f"bench-{datetime.now():%Y%m%d-%H%M%S}.json"))
+    if path and (path.exists() or not os.access(path.parent, os.W_OK)):
+        raise BadInputError(f"{path} exists, or cannot be made. Choose another --out.")
+
+    run = new_run(workload.VERSION)
+    for choice in choices:
+        log.info("Measuring %s.", choice.name)
+        try:
+            with choice.opened() as opened:
+                assert opened
+                rigs = [rig for task in tasks for rig in workload.rigs_for(task, opened)]
+                hardware, results = measure(opened, rigs, seconds)
+        except RhomillError as error:
+            raise RhomillError(f"{choice.name}: {error}") from error
+        run.devices.append(hardware)
+        run.results.extend(results)
+        if path:
+            save_run(run, path)
+        if not json:
+            print_results(hardware, results)
+    if path:
+        log.info("Saved. `rhomill bench --compare %s` sets it beside others.", path)
+    if json:
+        print(to_json(to_builtins(run)))
+
+
+def _compare(runs: list[str], prices: list[str], plot: Path | None, json: bool) -> None:
+    from rhomill.bench.compare import comparison_fields, load_columns, print_comparison
+
+    columns = load_columns(runs, prices)
+    if plot:
+        from rhomill.bench.chart import draw_comparison
+        from rhomill.figures import check_figure
+
+        check_figure(plot)
+        draw_comparison(plot, columns)
+    if json:
+        print(to_json(comparison_fields(columns)))
+    else:
+        print_comparison(columns)
