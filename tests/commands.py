@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -46,6 +47,10 @@ def wait_until(condition, seconds=120):
 def missing(what):
     """An outside program may be absent on a developer's machine, but not in CI."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
+
+
+def require_program(name):
+    return shutil.which(name) or missing(name)
 
 
 def require_nvrtc():

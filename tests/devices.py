@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import structs
 
 from rhomill.kernels import target as targets
-from rhomill.workers.devices.choice import Choice
+from rhomill.workers.devices.choice import Choice, choose
 from rhomill.workers.devices.compilers import CPU_VARIANTS
 from rhomill.workers.devices.cpu import CpuDevice
 from tests.commands import require_device
@@ -30,4 +30,4 @@ def open_device(name):
         device.target = targets.OPENCL_GPU
         return device
     require_device(name)
-    return Choice(name, threads=2).open()
+    return choose([name], 2, None)[0].open()

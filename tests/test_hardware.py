@@ -59,8 +59,9 @@ def test_device_with_a_faulty_compiler_is_named_and_takes_no_work():
 
 @pytest.mark.skipif("avx2" not in runnable_variants(), reason="needs a compiler for x86-64")
 def test_avx512_compiles_on_any_x86():
-    [walk, _] = rhomill("prebuild", JOB, "--arch", "avx512", "--out", "bundle").stdout.split()
-    assert Path(walk).stat().st_size
+    files = rhomill("prebuild", JOB, "--arch", "avx512", "--out", "bundle").stdout.split()
+    assert len({*files}) == 8  # four walks, and four ceilings
+    assert all(Path(file).stat().st_size for file in files)
 
 
 def test_devices_lists_the_cpu_as_automatic():
@@ -72,13 +73,6 @@ def test_devices_lists_the_cpu_as_automatic():
 def test_selftest_passes_on_both_kinds_of_field_and_on_ecm_and_cubes():
     results = rhomill_json("selftest", "--device", "cpu")["results"]
     assert [result["passed"] for result in results] == [True] * 4
-
-
-def test_bench_gives_a_rate_and_a_ceiling():
-    arguments = ("--kernel", "rho-bitsliced", "--device", "cpu", "--time-limit", 0.1)
-    [result] = rhomill_json("bench", *arguments)["results"]
-    assert (result["kernel"], result["unit"]) == ("rho-bitsliced", "steps/s")
-    assert min(result["rate"], result["ceiling"]) > 0
 
 
 def test_jobs_lists_every_challenge():

@@ -62,7 +62,11 @@ def reference_walks(name):
 @pytest.mark.parametrize("name", JOBS)
 @pytest.mark.parametrize("device", DEVICES)
 def test_points_are_bit_identical_to_the_reference(device, name):
-    (starts, ends), lanes = reference_walks(name), lanes_on(device, name)
+    agree_with_the_reference(name, lanes_on(device, name))
+
+
+def agree_with_the_reference(name, lanes):
+    starts, ends = reference_walks(name)
     lanes.fill(np.resize(starts, lanes.size))
     seeds, steps, lengths = set(), 0, 0
     # Queues that run dry and one that does not, with a checkpoint after each.
@@ -78,8 +82,11 @@ def test_points_are_bit_identical_to_the_reference(device, name):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_exceptional_and_cycling_walks_end_without_harming_their_batch(device):
-    name = "koblitz-37-a0"
-    (starts, ends), walk, lanes = reference_walks(name), short_walk(name), lanes_on(device, name)
+    survive_bad_walks("koblitz-37-a0", lanes_on(device, "koblitz-37-a0"))
+
+
+def survive_bad_walks(name, lanes):
+    (starts, ends), walk = reference_walks(name), short_walk(name)
     bad = starts[ends["length"] > 0][:3].copy()
     bad["seed"] = SEEDS
     bad["x"][:2] = to_limbs([0, 1])

@@ -100,3 +100,11 @@ def test_walk_of_2_to_the_25_steps_is_retraced():
     curve, problem = walk.curve, walk.problem
     end = curve.add(curve.multiply(u, problem.base), curve.multiply(v, problem.target))
     assert (retracing.length, retracing.hash) == (length, walk.hash(end))
+
+
+@pytest.mark.timeout(3600)
+def test_2_to_the_40_steps_on_a_gpu():
+    require_device("cuda")
+    result = rhomill_json("rho", "koblitz-97-a1", "--device", "cuda", timeout=3600)
+    print(f"\n{int(result['steps']) / result['seconds']:.3g} steps/s")
+    assert int(result["log"]) == log_of("koblitz-97-a1")

@@ -62,7 +62,7 @@ class WalkKernel:
     def shapes(self) -> list[Shape]:
         """Those worth measuring. The first serves until they have been."""
         if not self.device.target.in_order:
-            return [Shape(batch) for batch in (64, 32, 16)]
+            return [Shape(batch) for batch in (64, 32, 16, 128)]
         if not self.multiplier:  # its fast memory fills the chip, and its walks are many
             return [Shape(16), Shape(8)]
         return [Shape(n, k, block) for n in (32, 16, 64) for k in (4, 2, 6) for block in (256, 128)]

@@ -6,7 +6,6 @@
 
 #define VECTORS 8  // in a slot
 #define ROWS ((DEGREE + 7) / 8)
-#define SHIFTED_ROWS ((DEGREE + 14) / 8)
 
 typedef unsigned char Bytes __attribute__((vector_size(sizeof(limb))));
 typedef unsigned short Pairs __attribute__((vector_size(sizeof(limb))));
@@ -39,21 +38,21 @@ INLINED Bytes weigh(limb row) {
 #endif
 
 // Gives the rows from `first` on.
-template <u32 inputs, u32 first = 0>
+template <u32 first = 0>
 CALLED void change_basis(limb *image, const limb *rows, const u64 *maps) {
   constexpr u32 count = ROWS - first < TILE ? ROWS - first : TILE, together = TILE == ROWS ? 2 : 1;
   const auto term = [&](u64 i, u64 k) {
     return map_bytes(rows[i], maps + (i * ROWS + first + k) * MAP_WORDS);
   };
   limb sums[count];
-  UNROLL for (u32 k = 0; k < count; k++) sums[k] = inputs % together ? term(0, k) : limb{};
-  ROLLED for (u32 i = inputs % together; i < inputs; i += together) {
+  UNROLL for (u32 k = 0; k < count; k++) sums[k] = ROWS % together ? term(0, k) : limb{};
+  ROLLED for (u32 i = ROWS % together; i < ROWS; i += together) {
     UNROLL for (u32 k = 0; k < count; k++) {
       sums[k] = SUM3(sums[k], term(i, k), together == 2 ? term(i + 1, k) : limb{});
     }
   }
   UNROLL for (u32 k = 0; k < count; k++) image[first + k] = sums[k];
-  if constexpr (first + count < ROWS) change_basis<inputs, first + count>(image, rows, maps);
+  if constexpr (first + count < ROWS) change_basis<first + count>(image, rows, maps);
 }
 
 // Each turn rotates the seven bits that place a byte among the eight vectors' 16-byte lanes. Four
@@ -79,11 +78,10 @@ INLINED void to_normal(limb *normal, const limb *stored) {
       if (8 * i + k < ROWS) rows[8 * i + k] = v[k];
     }
   }
-  change_basis<ROWS>(normal, rows, TABLES);
+  change_basis(normal, rows, TABLES);
 }
 
-// No instruction shifts each byte by its own count, so these multiply. The result has ROWS + 1
-// rows.
+// No instruction shifts each byte by its own count, so these multiply.
 INLINED void shift_rows(limb *shifted, const limb *rows, limb counts) {
   const limb scale = X86(shuffle_epi8, limb{} + 0x8040201008040201UL, counts);
   limb carry = {};
@@ -103,13 +101,13 @@ INLINED void shift_rows(limb *shifted, const limb *rows, limb counts) {
     carry = (limb)(even >> 8 | (odd & 0xff00));
   }
 #endif
-  shifted[ROWS] = carry;
+  shifted[0] ^= carry << (8 * ROWS - DEGREE);  // bits past the last row wrap around
 }
 
 INLINED void from_normal(Element *a, const limb *normal, limb counts) {
-  limb shifted[ROWS + 1], rows[ROWS];
+  limb shifted[ROWS], rows[ROWS];
   shift_rows(shifted, normal, counts);
-  change_basis<SHIFTED_ROWS>(rows, shifted, TABLES + (u64)ROWS * ROWS * MAP_WORDS);
+  change_basis(rows, shifted, TABLES + (u64)ROWS * ROWS * MAP_WORDS);
   EACH_LIMB {
     limb v[8];
     UNROLL for (u32 k = 0; k < 8; k++) v[k] = 8 * i + k < ROWS ? rows[8 * i + k] : limb{};

@@ -50,7 +50,7 @@ INLINED Element multiply(Element a, Element b) { return reduce(product(a, b)); }
 INLINED Element square(Element a) {
   Product p;
   EACH_LIMB {
-    const Wide spaced = times(a.l[i], a.l[i]);
+    const Wide spaced = times_itself(a.l[i]);
     p.l[2UL * i] = low_half(spaced);
     p.l[2 * i + 1] = high_half(spaced);
   }

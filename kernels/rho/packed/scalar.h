@@ -7,6 +7,7 @@ typedef struct {
 
 #define SUM3(a, b, c) ((a) ^ (b) ^ (c))
 #define FUNNEL(high, low, k) ((low) >> (k) | (high) << (64 - (k)))
+#define times_itself(a) times(a, a)
 #define low_half(wide) (wide).low
 #define high_half(wide) (wide).high
 

@@ -73,8 +73,9 @@ def carryless_rate_source(target: Target, multiplier: Multiplier) -> str:
 
 
 def _limbs(multiplier: Multiplier) -> str:
+    tuning = ["tune=icelake-server"] * (multiplier is GFNI)  # 3% on a Zen 4 too
     lines = [
-        flags_line(f"-m{feature}" for feature in multiplier.features),
+        flags_line(f"-m{option}" for option in (*multiplier.features, *tuning)),
         f"#define VECTOR {multiplier.vector}",
         f"#define CLMAD {multiplier in (CLMAD, CLMAD_SPARING):d}",
         f"#define TOP_TERMS {multiplier.top_terms:d}",

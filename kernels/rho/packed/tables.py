@@ -10,7 +10,8 @@ from rhomill.host.rho.walk import POWERS, Walk
 def tables(walk: Walk, vector: int) -> str:
     """The way back takes coordinates that are shifted by j − 3, and not yet wrapped around."""
     m, basis = walk.degree, walk.basis
-    back = [basis.elements[(i + POWERS[0]) % m] for i in range(m + len(POWERS) - 1)]
+    bits = m + len(POWERS) - 1 if vector == 1 else m + -m % 8
+    back = [basis.elements[(i + POWERS[0]) % m] for i in range(bits)]
     layouts: dict[int, Callable[[Sequence[int], int], Iterator[int]]] = {
         1: _windows,
         4: _nibble_maps,

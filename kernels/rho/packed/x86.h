@@ -35,6 +35,16 @@ INLINED Wide wide_sum(Wide a, Wide b, Wide c) {
   return {SUM3(a.even, b.even, c.even), SUM3(a.odd, b.odd, c.odd)};
 }
 
+INLINED Wide times_itself(limb a) {
+#if VECTOR == 8  // GFNI spaces out each half of a byte, in less time than a product takes
+  const limb low = X86(gf2p8affine_epi64_epi8, a, limb{} + 0x0100020004000800UL, 0);
+  const limb high = X86(gf2p8affine_epi64_epi8, a, limb{} + 0x1000200040008000UL, 0);
+  return {X86(unpacklo_epi8, low, high), X86(unpackhi_epi8, low, high)};
+#else
+  return times(a, a);
+#endif
+}
+
 #if TOP_TERMS
 INLINED limb top_product(limb a, limb b) { return X86(gf2p8mul_epi8, a, b); }
 
@@ -56,7 +66,7 @@ INLINED void add_top_terms(limb *p, const limb *a, const limb *b) {
   times_top(kept, carried, a[2], b);
   times_top(kept + 2, carried + 2, b[2], a);
   const limb low = carried[0] ^ carried[2], high = carried[1] ^ carried[3];
-  p[2] = SUM3(p[2] ^ low << 8, kept[0], kept[2]);
+  p[2] = SUM3(p[2], low << 8, kept[0] ^ kept[2]);
   p[3] = SUM3(p[3] ^ FUNNEL(high, low, 56), kept[1], kept[3]);
   p[4] = top_product(a[2], b[2]) ^ high >> 56;
 }

@@ -1,0 +1,145 @@
+"""The packed walk, on every multiplier, and the choice between it and the bitsliced one."""
+
+import io
+import logging
+import re
+from functools import cache
+from random import Random
+
+import numpy as np
+import pytest
+from gmpy2 import mpz
+
+from rhomill.host.errors import RhomillError
+from rhomill.host.rho.field import BinaryField
+from rhomill.host.rho.problem import Problem
+from rhomill.host.rho.records import to_limbs
+from rhomill.host.rho.walk import Walk
+from rhomill.kernels.native import cpu_features
+from rhomill.kernels.rho.packed import source as packed
+from rhomill.kernels.rho.packed.reduction import reduction
+from rhomill.kernels.target import header
+from rhomill.workers.devices.compilers import compiler_for
+from rhomill.workers.engine import SelfTestError
+from rhomill.workers.rho import tuning
+from rhomill.workers.rho.kernel import WalkKernel
+from rhomill.workers.rho.selftest import self_test
+from tests.commands import require_nvrtc
+from tests.devices import open_device
+from tests.rho.problems import plan_of, planted, walk_of
+from tests.rho.test_engines import agree_with_the_reference, short_walk, survive_bad_walks
+
+FORMS = [
+    ("cpu:avx512", packed.GFNI),
+    ("cpu:avx2", packed.VPCLMUL),
+    ("cpu:avx2", packed.PCLMUL),
+    ("cpu:plain", packed.SOFTWARE),
+    ("cuda text", packed.SOFTWARE._replace(top_terms=False)),
+    ("opencl:0", packed.SOFTWARE),
+    ("cuda:0", packed.CLMAD),
+    ("cuda:0", packed.CLMAD_SPARING),
+]
+each_form = pytest.mark.parametrize(("device", "form"), FORMS, ids=lambda f: getattr(f, "name", f))
+
+
+@cache
+def kernel_on(device, form, name):
+    if not {*form.features} <= {*cpu_features()}:
+        pytest.skip(f"this CPU has no {form.name}")
+    return WalkKernel(short_walk(name), open_device(device), form)
+
+
+def lanes_on(device, form, name):
+    return kernel_on(device, form, name).lanes(short_walk(name), 256)
+
+
+@pytest.mark.parametrize("name", ["ECC2K-130", "koblitz-37-a0", "koblitz-67-a1"])
+@each_form
+def test_points_are_bit_identical_to_the_reference(device, form, name):
+    agree_with_the_reference(name, lanes_on(device, form, name))
+
+
+@each_form
+def test_exceptional_and_cycling_walks_end_without_harming_their_batch(device, form):
+    survive_bad_walks("koblitz-37-a0", lanes_on(device, form, "koblitz-37-a0"))
+
+
+@pytest.mark.parametrize("name", ["koblitz-23-a1", "koblitz-61-a0", "koblitz-113-a0", "ECC2K-163"])
+@pytest.mark.parametrize("device", ["cpu", "cpu:plain"])
+def test_other_fields_pass_the_self_test(device, name, monkeypatch):
+    monkeypatch.setattr(tuning, "_SHORT_JOB_STEPS", float("inf"))
+    kernel = tuning.kernel_for(walk_of(name), open_device(device), "packed")
+    assert kernel.multiplier
+    self_test(walk_of(name), kernel)
+
+
+def test_a_dense_polynomial_is_reduced_by_products():
+    exponents = [i for i in range(38) if 0x3FFF32D673 >> i & 1]
+    walk = Walk(Problem(planted(exponents, 0, plan_of("koblitz-37-a0").problem.order, 5)), 12)
+    kernel = tuning.kernel_for(walk, open_device("cpu"), "packed")
+    assert "product(t" in kernel.source.text
+    self_test(walk, kernel)
+
+
+def test_reduction_is_right_for_sparse_and_dense_moduli_at_the_edges_of_limbs():
+    random, device, parts, moduli = Random(0), open_device("cpu:plain"), [], []
+    for m in (13, 31, 61, 67, 97, 127, 131, 163):
+        for others in ([m - 1], [m // 2, 3, 1], random.sample(range(1, m), m // 2)):
+            moduli.append(exponents := sorted({m, *others, 0}, reverse=True))
+            parts.append(
+                f"#define DEGREE {m}\n#define WORDS {-(-m // 64)}\nnamespace n{len(parts)} {{\n"
+                f"{header('rho/packed/field.h')}{reduction(exponents)}"
+                f"KERNEL void run{len(parts)}(u64 *p) {{"
+                "*(Element *)p = multiply(square(*(Element *)p), *(Element *)(p + 3)); } }\n"
+                "#undef DEGREE\n#undef WORDS"
+            )
+    limbs = header("rho/packed/scalar.h")
+    program = device.load(device.target.source(limbs, *parts, CHAIN_DIGITS=1, TOP_TERMS=1))
+    for number, exponents in enumerate(moduli):
+        field = BinaryField(exponents)
+        for top in (0, (1 << field.degree) - 1):
+            a, b = (mpz(top or random.getrandbits(field.degree)) for _ in range(2))
+            buffer, found = device.upload(to_limbs([a, b])), np.empty(3, np.uint64)
+            device.launch(program, f"run{number}", 1, buffer)
+            device.read(buffer, found)
+            assert found.tolist() == to_limbs([field.multiply(field.square(a), b)])[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("weight / 2 % 8", "weight / 2 % 4"), ("^= CURVE_A", "^= 1")]
+)
+def test_self_test_refuses_a_broken_kernel(right, wrong):
+    walk, device = walk_of("koblitz-37-a0"), open_device("cpu:plain")
+    source = packed.packed_source(walk, device.target, packed.SOFTWARE)
+    broken = source._replace(text=source.text.replace(right, wrong))
+    with pytest.raises(SelfTestError):
+        self_test(walk, WalkKernel(walk, device, packed.SOFTWARE, broken))
+
+
+@pytest.mark.parametrize("form", [packed.CLMAD, packed.CLMAD_SPARING], ids=lambda form: form.name)
+def test_clmad_compiles_for_sm_90_with_no_spills(form):
+    require_nvrtc()
+    compiler, log = compiler_for("sm_90"), io.StringIO()
+    assert compiler.compile(
+        packed.packed_source(walk_of("ECC2K-130"), compiler.target, form).text, log
+    )
+    assert {*re.findall(r"(\d+) bytes (?:spill|stack)", log.getvalue())} == {"0"}
+
+
+def test_a_compiler_without_clmad_leaves_the_bitsliced_walk_and_says_why(monkeypatch, caplog):
+    monkeypatch.setattr(tuning, "multipliers", lambda *_: [packed.CLMAD])  # gcc knows no clmad
+    with caplog.at_level(logging.WARNING):
+        assert (
+            tuning.kernel_for(walk_of("koblitz-37-a0"), open_device("cpu:plain")).name
+            == "bitsliced"
+        )
+    assert "needs NVRTC 13.3" in caplog.text
+
+
+def test_the_environment_names_an_arithmetic(monkeypatch):
+    walk, device = walk_of("koblitz-37-a0"), open_device("cpu:plain")
+    monkeypatch.setenv("RHOMILL_RHO", " Packed")
+    assert tuning.kernel_for(walk, device).name == "packed, software"
+    monkeypatch.setenv("RHOMILL_RHO", "fast")
+    with pytest.raises(RhomillError, match="bitsliced or packed"):
+        tuning.kernel_for(walk, device)
