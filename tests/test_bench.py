@@ -97,6 +97,8 @@ def test_our_own_runs_are_of_the_whole_current_workload():
 
 def variant_of_ours(name, scales, **changes):
     run = json.loads(next(iter(shipped_runs().values())).read_text()) | changes
+    run["results"] = run["results"][:10]
+    run["devices"] = run["devices"] if "devices" in changes else run["devices"][:1]
     for result in run["results"]:
         rate, spread = 100 * scales.get(result["kernel"], 1), 10
         result |= {"rate": rate, "lowest": rate - spread, "highest": rate + spread}

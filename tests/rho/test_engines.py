@@ -202,7 +202,7 @@ def test_self_test_refuses_a_broken_kernel(pattern, wrong):
     broken, changes = re.subn(pattern, wrong, source.text, count=1, flags=re.DOTALL)
     assert changes
     with pytest.raises(SelfTestError):
-        self_test(walk, WalkKernel(walk, device, source._replace(text=broken)))
+        self_test(walk, WalkKernel(walk, device, source=source._replace(text=broken)))
 
 
 def test_ecc2k130_compiles_for_sm_90_with_few_spills():

@@ -102,7 +102,6 @@ def test_walk_of_2_to_the_25_steps_is_retraced():
     assert (retracing.length, retracing.hash) == (length, walk.hash(end))
 
 
-@pytest.mark.timeout(3600)
 def test_2_to_the_40_steps_on_a_gpu():
     require_device("cuda")
     result = rhomill_json("rho", "koblitz-97-a1", "--device", "cuda", timeout=3600)

@@ -21,7 +21,7 @@ class Device(ABC):
 
     name: str  # as `--device` takes it
     description: str
-    driver: str  # or the compiler, for a CPU
+    driver: str  # or the C library, for a CPU
     target: Target
     threads: int  # enough to keep it busy
     memory: int  # the bytes that one buffer may take

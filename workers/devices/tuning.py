@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
+from heapq import nlargest
+from statistics import median
 from time import perf_counter
 from typing import TypeVar
 
@@ -13,8 +15,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_SAMPLE_SECONDS = 0.04
-_SAMPLES = 4
+_SAMPLE_SECONDS = 0.03
+_FINALISTS, _FINAL_SECONDS = 3, 1.5
+LEAST_SAMPLES = 3
 _NOISE = 0.02  # an earlier choice wins within this
 
 
@@ -26,14 +29,28 @@ def fastest(
 ) -> T:
     """`start` gives a function that does so many rounds of a choice, and returns their work."""
 
+    def timer(place: int) -> Callable[[], float]:
+        return calibrated(start(choices[place]), _SAMPLE_SECONDS)
+
     def measure() -> int:
         log.info("Tuning. Later runs reuse the result.")
-        timers = (calibrated(start(choice), _SAMPLE_SECONDS) for choice in choices)
-        rates = [max(timer() for _ in range(_SAMPLES)) for timer in timers]
-        return next(i for i, rate in enumerate(rates) if rate >= (1 - _NOISE) * max(rates))
+        # One at a time, since all would not fit in memory; then the best and the first, in turns.
+        rates = [max(*in_turns([timer(i)], 0)[0]) for i in range(len(choices))]
+        finalists = sorted({0, *nlargest(_FINALISTS, range(len(rates)), key=rates.__getitem__)})
+        rates = [*map(median, in_turns([*map(timer, finalists)], _FINAL_SECONDS))]
+        least = (1 - _NOISE) * max(rates)
+        return next(i for i, rate in zip(finalists, rates, strict=True) if rate >= least)
 
     identity = device.description, device.driver, device.target, device.threads
     return choices[remembered(int, (identity, subject, choices), measure) if choices[1:] else 0]
+
+
+def in_turns(timers: Sequence[Callable[[], float]], seconds: float) -> list[tuple[float, ...]]:
+    """Each one's samples, taken in turns so that noise hits them all."""
+    deadline, samples = perf_counter() + seconds, list[list[float]]()
+    while len(samples) < LEAST_SAMPLES or perf_counter() < deadline:
+        samples.append([timer() for timer in timers])
+    return list(zip(*samples, strict=True))
 
 
 def calibrated(run: Callable[[int], int], seconds: float) -> Callable[[], float]:

@@ -167,10 +167,10 @@ class KernelMill:
         device, sample = self._workspace.device, Curves.of(Family.EDWARDS, [(1 << bits) - 1], [2])
 
         def start(threads: int) -> Callable[[int], int]:
-            machine.threads = threads
             rows = sample.rows.repeat(threads * self.arithmetic.curves, axis=0)
 
             def run(rounds: int) -> int:
+                machine.threads = threads
                 complete(machine.run(programs.products_alone(rounds * _TUNING_PRODUCTS), rows))
                 return rounds * len(rows)
 

@@ -41,7 +41,7 @@ def is_biased(row: Row) -> bool:
 
 def _least_keys(tests: int) -> int:
     """For a zero-sum to count as one."""
-    return 1 + int(ceil(log2(tests / SIGNIFICANCE)))
+    return 1 + (ceil(tests / SIGNIFICANCE) - 1).bit_length()
 
 
 def _too_few(rows: list[Row]) -> str:

@@ -17,7 +17,10 @@ def reduction(exponents: Sequence[int]) -> str:
     writer = _Writer(-(-m // 64))
     p = _Polynomial([f"p.l[{i}]" for i in range(-(-(2 * m - 1) // 64))], 2 * m - 1)
     high = writer.total([writer.shifted(p, -m, m - 1)], m - 1)
-    quotient = writer.total(writer.times(high, _reciprocal(exponents), -m, m - 1), m - 1)
+    # Its leading term is taken apart, since `product` takes no more than m bits.
+    quotient = writer.total(
+        [high, *writer.times(high, _reciprocal(exponents)[1:], -m, m - 1)], m - 1
+    )
     low = writer.total([p, *writer.times(quotient, others, 0, m)], m)
     *whole, top = low.limbs
     result = ", ".join([*whole, f"{top} & {(1 << m % 64) - 1:#x}UL"])

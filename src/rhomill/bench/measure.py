@@ -1,4 +1,4 @@
-"""Times kernels, ceilings and peers in turns, so that noise hits them all alike."""
+"""Times kernels, ceilings and peers side by side."""
 
 from collections.abc import Callable, Sequence
 from statistics import median
@@ -8,16 +8,15 @@ from rhomill.bench.record import Hardware, Measurement
 from rhomill.host.errors import RhomillError
 from rhomill.rigs import Rig
 from rhomill.workers.devices.device import Device
-from rhomill.workers.devices.tuning import calibrated
+from rhomill.workers.devices.tuning import LEAST_SAMPLES, calibrated, in_turns
 
-_LEAST_SAMPLES = 3
 _POWER_SECONDS = 1.5  # a driver updates its count of energy about ten times a second
 
 
 def measure(
     device: Device, rigs: Sequence[Rig], seconds: float
 ) -> tuple[Hardware, list[Measurement]]:
-    launch = min(device.launch_seconds, seconds / _LEAST_SAMPLES)
+    launch = min(device.launch_seconds, seconds / LEAST_SAMPLES)
     bounds = {rig.ceiling.name: rig.ceiling.run for rig in reversed(rigs)}
     timers: dict[object, Callable[[], float]] = {
         n: calibrated(r, launch) for n, r in bounds.items()
@@ -54,14 +53,6 @@ def measure(
             )
         )
     return Hardware(device.name, device.description, device.driver, ceilings), results
-
-
-def in_turns(timers: Sequence[Callable[[], float]], seconds: float) -> list[tuple[float, ...]]:
-    """Each one's samples."""
-    deadline, samples = perf_counter() + seconds, list[list[float]]()
-    while len(samples) < _LEAST_SAMPLES or perf_counter() < deadline:
-        samples.append([timer() for timer in timers])
-    return list(zip(*samples, strict=True))
 
 
 def _watts(device: Device, timer: Callable[[], float]) -> float | None:
