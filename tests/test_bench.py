@@ -64,6 +64,12 @@ def test_a_kernel_that_goes_wrong_while_it_is_timed_gives_no_rate(monkeypatch):
         measure.measure(device, [rig], 0.01)
 
 
+def test_curves_that_find_their_prime_are_not_taken_for_a_fault():
+    [rig] = rigs_for(Task("ecm-stage1", bits=64), open_device("cpu"))
+    rig.run(300)
+    assert rig.is_right()
+
+
 @pytest.mark.parametrize("kernel", ["rho-bitsliced", "rho-packed"])
 def test_a_run_is_shown_saved_and_never_overwritten(kernel):
     arguments = (

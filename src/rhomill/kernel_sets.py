@@ -1,5 +1,6 @@
 """The kernels that a job needs, for `selftest` and `prebuild`."""
 
+import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,22 +14,24 @@ from rhomill.host.jobs import load_job
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.ecm.source import CARRIES, kernel_source
 from rhomill.kernels.logic_rate import logic_source
-from rhomill.kernels.rho.packed.source import carryless_rate_source, multipliers
-from rhomill.kernels.target import Target
+from rhomill.kernels.rho.packed.source import CLMAD, SOFTWARE, carryless_rate_source, multipliers
 from rhomill.rho.run import plan_for
 from rhomill.workers.cube.engine import plan_source, summing_on
+from rhomill.workers.devices.compilers import Compiler
 from rhomill.workers.devices.device import Device
 from rhomill.workers.ecm.mill import KernelMill
 from rhomill.workers.ecm.selftest import self_test
 from rhomill.workers.ecm.steps import complete
 from rhomill.workers.rho.kernel import source_for
 from rhomill.workers.rho.selftest import self_test as rho_self_test
-from rhomill.workers.rho.tuning import ARITHMETICS, kernel_for
+from rhomill.workers.rho.tuning import ARITHMETICS, CLMAD_NEEDS, kernel_for
+
+log = logging.getLogger(__name__)
 
 
 class KernelSet(NamedTuple):
     test: Callable[[Device | None], object]
-    sources: Callable[[Target], list[str]]
+    sources: Callable[[Compiler], list[str]]
 
 
 def kernels_of(argument: str) -> KernelSet:
@@ -48,9 +51,13 @@ def _rho_kernels(walk: Walk) -> KernelSet:
             assert device
             rho_self_test(walk, kernel_for(walk, device, arithmetic))
 
-    def sources(target: Target) -> list[str]:
+    def sources(compiler: Compiler) -> list[str]:
         """Every one that tuning may choose, and the benchmark's."""
+        target = compiler.target
         forms = multipliers(target)
+        if CLMAD in forms and not compiler.has_clmad():
+            log.warning("Leaving out clmad for %s. %s", compiler.architecture, CLMAD_NEEDS)
+            forms = [SOFTWARE]
         walks = [source_for(walk, target, form).text for form in [None, *forms]]
         return [*walks, logic_source(target), *(carryless_rate_source(target, f) for f in forms)]
 
@@ -62,8 +69,9 @@ def _cube_kernels(experiment: Experiment) -> KernelSet:
     if plan.test is Tester.DEGREE:
         raise BadInputError(f"{experiment.name} bounds degrees, which takes no kernel.")
 
-    def sources(target: Target) -> list[str]:
+    def sources(compiler: Compiler) -> list[str]:
         """With the benchmark's, if this is its job."""
+        target = compiler.target
         measured = bench_experiments().values() if experiment.name == BENCH_JOB else ()
         plans = [plan, *(other.plan for other in measured)]
         return [*(plan_source(cipher, each, target).text for each in plans), logic_source(target)]
@@ -78,8 +86,9 @@ def ecm_kernels(sizes: range) -> KernelSet:
             for bits in sizes:
                 complete(mill.machine(bits))
 
-    def sources(target: Target) -> list[str]:
+    def sources(compiler: Compiler) -> list[str]:
         """A CPU's are built with the package."""
+        target = compiler.target
         counts = [] if target.language == "cpu" else sorted({*map(CARRIES.limbs, sizes)})
         return [kernel_source(CARRIES, limbs, target) for limbs in counts]
 

@@ -15,6 +15,7 @@ from rhomill.host.rho.field import BinaryField
 from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.records import to_limbs
 from rhomill.host.rho.walk import Walk
+from rhomill.kernel_sets import kernels_of
 from rhomill.kernels.native import cpu_features
 from rhomill.kernels.rho.packed import source as packed
 from rhomill.kernels.rho.packed.reduction import reduction
@@ -126,6 +127,23 @@ def test_clmad_compiles_for_sm_90_with_no_spills(form):
     assert {*re.findall(r"(\d+) bytes (?:spill|stack)", log.getvalue())} == {"0"}
 
 
+@pytest.mark.parametrize(
+    ("job", "architecture"), [("ECC2K-163", "sm_90"), ("koblitz-23-a0", "sm_75")]
+)
+def test_every_kernel_of_a_bundle_compiles(job, architecture):
+    require_nvrtc()
+    compiler = compiler_for(architecture)
+    sources = [text for text in kernels_of(job).sources(compiler) if "#define VECTOR" in text]
+    assert any("#define CLMAD 1" in text for text in sources) == (architecture == "sm_90")
+    assert all(map(compiler.compile, sources))
+
+
+def test_tuning_is_not_misled_by_a_jobs_short_walks():
+    walk = walk_of("ECC2K-130").with_threshold(58)
+    trial = tuning.Trial(walk, WalkKernel(walk, open_device("cpu:plain"), packed.SOFTWARE))
+    assert trial.run(20) == 20 * trial.lanes.size
+
+
 def test_a_compiler_without_clmad_leaves_the_bitsliced_walk_and_says_why(monkeypatch, caplog):
     monkeypatch.setattr(tuning, "multipliers", lambda *_: [packed.CLMAD])  # gcc knows no clmad
     with caplog.at_level(logging.WARNING):
@@ -133,7 +151,7 @@ def test_a_compiler_without_clmad_leaves_the_bitsliced_walk_and_says_why(monkeyp
             tuning.kernel_for(walk_of("koblitz-37-a0"), open_device("cpu:plain")).name
             == "bitsliced"
         )
-    assert "needs NVRTC 13.3" in caplog.text
+    assert "NVRTC 13.3" in caplog.text
 
 
 def test_the_environment_names_an_arithmetic(monkeypatch):

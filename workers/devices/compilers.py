@@ -28,6 +28,9 @@ class Compiler(ABC):
     @abstractmethod
     def compile(self, source: str) -> bytes: ...
 
+    def has_clmad(self) -> bool:
+        return False
+
 
 class CxxCompiler(Compiler):
     suffix = ".so"
@@ -72,6 +75,10 @@ class NvrtcCompiler(Compiler):
                 "NVRTC is missing. Install rhomill's `cuda` extra, or pass --bundle with "
                 "kernels from `rhomill prebuild`."
             ) from error
+
+    def has_clmad(self) -> bool:
+        version = [*map(int, self.version().split()[-1].split("."))]
+        return version >= [13, 3] and int(self.architecture.removeprefix("sm_")) >= 80
 
     def compile(self, source: str, log: TextIO | None = None) -> bytes:
         cuda = import_cuda()

@@ -66,6 +66,7 @@ class EcmEngine:
         self._outside: _Task | None = None
         self._results: list[EcmResult] = []
         self._work_rate = self._number_rate = 0.0  # a second, of late
+        self._bits = KERNEL_BITS  # of the last curves, since each size has its own lanes
 
     @property
     def checkpoint_bytes(self) -> int:
@@ -76,7 +77,7 @@ class EcmEngine:
         return not (self._queue or self._sifts or self._tasks())
 
     def request(self) -> EcmRequest:
-        lanes = self._mill.lanes(KERNEL_BITS)
+        lanes = self._mill.lanes(self._bits)
         is_busy = self._inside and self._inside.due > monotonic() + _LEAD_SECONDS
         if is_busy or self._queue or self._sifts or (self._outside and not self._overlaps):
             return EcmRequest(lanes)
@@ -103,6 +104,8 @@ class EcmEngine:
                 if next(task.steps, True):
                     self._end(task)
                 self._report_finds(task)
+                if task.batch:
+                    self._bits = min(KERNEL_BITS, task.batch.curves.bits)
         results, self._results = self._results, []
         return results
 

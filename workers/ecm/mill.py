@@ -25,7 +25,7 @@ from rhomill.workers.ecm.machine import (
 )
 from rhomill.workers.ecm.steps import Steps, complete
 
-_TUNING_PRODUCTS = 1 << 13  # enough that copying the numbers takes no share
+_TUNING_WORK = 1 << 18  # products × limbs² in a round: some milliseconds of a large GPU
 
 Finds: TypeAlias = dict[int, int]  # by lane, a divisor above 1; it may be N
 
@@ -166,12 +166,14 @@ class KernelMill:
             return
         device, sample = self._workspace.device, Curves.of(Family.EDWARDS, [(1 << bits) - 1], [2])
 
+        products = _TUNING_WORK // self.arithmetic.limbs(bits) ** 2
+
         def start(threads: int) -> Callable[[int], int]:
             rows = sample.rows.repeat(threads * self.arithmetic.curves, axis=0)
 
             def run(rounds: int) -> int:
                 machine.threads = threads
-                complete(machine.run(programs.products_alone(rounds * _TUNING_PRODUCTS), rows))
+                complete(machine.run(programs.products_alone(rounds * products), rows))
                 return rounds * len(rows)
 
             return run

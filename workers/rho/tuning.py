@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from rhomill.host.errors import BadInputError, RhomillError
+from rhomill.host.rho.odds import threshold_for_length
 from rhomill.host.rho.records import Records
 from rhomill.host.rho.walk import Walk
 from rhomill.kernels.native import cpu_features
@@ -19,8 +21,9 @@ from rhomill.workers.rho.tracers import PackedTracer
 log = logging.getLogger(__name__)
 
 ARITHMETICS = "bitsliced", "packed"
+CLMAD_NEEDS = "It needs sm_80 or later, and NVRTC 13.3 or a bundle made with that."
 _SHORT_JOB_STEPS = 1 << 34  # a second of a GPU, or minutes of a core: less than tuning could save
-_QUEUE = 4096  # a launch of ECC2K-130 ends a few dozen walks at most
+_QUEUE, _LENGTH = 4096, 1 << 25  # a launch then ends a few dozen walks at most
 
 
 def kernel_for(walk: Walk, device: Device, arithmetic: str | None = None) -> WalkKernel:
@@ -57,10 +60,8 @@ def _packed(walk: Walk, device: Device, required: bool) -> list[WalkKernel]:
     except RhomillError as error:
         if best is not CLMAD:
             raise
-        log.warning(
-            "Not using clmad, which needs NVRTC 13.3 or a bundle made with it: %s",
-            str(error).splitlines()[-1][:200],
-        )
+        cause = re.search(r"error[^\n\0]*", str(error)) or str(error).splitlines()
+        log.warning("Not using clmad (%.200s). %s", cause[0], CLMAD_NEEDS)
     return [WalkKernel(walk, device, SOFTWARE)] * required
 
 
@@ -68,6 +69,7 @@ class Trial:
     """Full lanes of a few real walks, for timing. What a lane holds has no effect on its speed."""
 
     def __init__(self, walk: Walk, kernel: WalkKernel) -> None:
+        walk = walk.with_threshold(threshold_for_length(walk.problem, _LENGTH))
         self.lanes = kernel.lanes(walk, kernel.capacity)
         self.starts: Records = PackedTracer(walk).start(np.arange(_QUEUE, dtype=np.uint64))
         self.lanes.fill(np.resize(self.starts, self.lanes.size))

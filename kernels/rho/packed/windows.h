@@ -8,7 +8,8 @@
 #define PLANES ((DEGREE + 31) / 32)
 #define TO_NORMAL_WORDS (WINDOWS(DEGREE) * PLANES * 32)
 
-#ifdef __CUDACC__
+// A block has 48 KiB without asking. Larger fields' tables are read through the cache.
+#if defined __CUDACC__ && 4 * (TO_NORMAL_WORDS + WINDOWS(DEGREE + 7) * PLANES * 32) <= 48 * 1024
 static __shared__ u32 tables[sizeof(TABLES) / sizeof(u32)];
 
 INLINED void prepare_block() {

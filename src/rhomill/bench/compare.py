@@ -56,7 +56,7 @@ def load_columns(names: Sequence[str], prices: Sequence[str]) -> list[Column]:
 def _set_price(columns: list[Column], text: str) -> None:
     name, _, number = text.rpartition("=")
     try:
-        if not 0 < (price := float(number.strip(" $€£"))) < inf:
+        if not 1e-9 < (price := float(number.strip(" $€£"))) < inf:
             raise ValueError
     except ValueError as error:
         raise BadInputError(f"--price {text}: write NAME=AMOUNT, as in H100=2.50.") from error

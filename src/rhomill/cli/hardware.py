@@ -91,7 +91,7 @@ def prebuild(
     paths = [
         str(add_to_bundle(compiler, source, out))
         for compiler in compilers
-        for source in kernels.sources(compiler.target)
+        for source in kernels.sources(compiler)
     ]
     print(
         to_json({"files": paths})

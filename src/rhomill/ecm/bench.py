@@ -2,7 +2,8 @@
 
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import log
 from random import Random
 
@@ -14,12 +15,13 @@ from rhomill.host.ecm.family import Family
 from rhomill.host.errors import RhomillError
 from rhomill.kernels.ecm.programs import products_alone
 from rhomill.kernels.ecm.source import MULTIPLY_RING
-from rhomill.rigs import Ceiling, Rig
+from rhomill.rigs import Ceiling, Rig, Work
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.gmp_ecm import find_gmp_ecm
+from rhomill.workers.ecm.gmp_machine import GmpMachine
 from rhomill.workers.ecm.machine import KernelMachine
-from rhomill.workers.ecm.mill import KernelMill
+from rhomill.workers.ecm.mill import KernelMill, Mill
 from rhomill.workers.ecm.reference_mill import ReferenceMill
 from rhomill.workers.ecm.selftest import self_test
 from rhomill.workers.ecm.steps import complete
@@ -33,50 +35,72 @@ _REFERENCE_B1 = 10**5  # a second's work
 
 
 def ecm_rig(kernel: str, device: Device, bits: int, b1: int) -> Rig:
-    """On a prime, so that no curve stops early. Stage 1 includes the curves' set-up."""
+    """On a prime, so that hardly a curve stops early. Stage 1 includes the curves' set-up."""
     n = int(next_prime(Random(bits).getrandbits(bits - 2) | 1 << bits - 1))
-    b2 = best_b2(_FAMILY, size_sought(b1), b1, lambda b2: products(_FAMILY, b1, b2))
-    mill = KernelMill(device, self_test)
-    machine, lanes, limbs = (
-        complete(mill.machine(bits)),
-        mill.lanes(bits),
-        mill.arithmetic.limbs(bits),
-    )
+    mill = _mill_on(device)
+    machine, limbs = complete(mill.machine(bits)), mill.arithmetic.limbs(bits)
     assert isinstance(machine, KernelMachine)
-    latest: list[Batch] = []
+    ceiling = Ceiling("wide multiply", _multiply_kernel(device, machine, mill.arithmetic.curves))
+    cost, variant = 2 * limbs**2 + limbs, f"{limbs} limbs of {mill.arithmetic.limb_bits} bits"
+    if kernel == "mulmod":
+        return Rig(kernel, "products/s", *_products(mill, machine, n), ceiling, cost, variant, bits)
+
+    b2, least = 0, BEST_PRODUCTS_A_BIT * b1 / log(2)
+    if kernel == "ecm-stage2":
+        b2 = best_b2(_FAMILY, size_sought(b1), b1, lambda b2: products(_FAMILY, b1, b2))
+        least = (b2 / log(b2) - b1 / log(b1)) / 2  # a product for two primes
+    rig = Rig(kernel, "curves/s", *_curves(mill, n, b1, b2), ceiling, cost * least, variant, bits)
+    peer = _gmp_ecm_rate(n, b1, b2) if find_gmp_ecm() else None
+    return rig._replace(b1=b1, b2=b2 or None, gmp_ecm=peer)
+
+
+@lru_cache(maxsize=1)
+def _mill_on(device: Device) -> KernelMill:
+    """All sizes share its buffers, which are gigabytes on a GPU."""
+    return KernelMill(device, self_test)
+
+
+def _products(mill: KernelMill, machine: KernelMachine, n: int) -> tuple[Work, Callable[[], bool]]:
+    batch = Batch(mill, n, _FAMILY, range(_FIRST, _FIRST + mill.lanes(n.bit_length())))
+    complete(batch.stage1(1))
+    program, rows, verdicts = products_alone(_PRODUCTS), batch.curves.rows, []
+    expected = complete(GmpMachine().run(program, rows[-1:]))[0]
 
     def run(turns: int) -> int:
-        batch = Batch(mill, n, _FAMILY, range(_FIRST, _FIRST + turns * lanes))
-        complete(batch.stage1(b1 if kernel == "ecm-stage1" else 1))
-        if kernel == "ecm-stage2":
-            complete(batch.stage2(b1, b2))
-        if kernel == "mulmod":
-            complete(machine.run(products_alone(_PRODUCTS), batch.curves.rows))
-        latest[:] = [batch]
-        return len(batch) * (_PRODUCTS if kernel == "mulmod" else 1)
+        outputs = complete(machine.run(program, np.tile(rows, (turns, 1, 1))))
+        verdicts.append(np.array_equal(outputs[-1], expected))
+        return len(outputs) * _PRODUCTS
+
+    return run, lambda: all(verdicts)
+
+
+def _curves(mill: KernelMill, n: int, b1: int, b2: int) -> tuple[Work, Callable[[], bool]]:
+    """Stage 2 alone if there is a B2, and otherwise stage 1."""
+    latest: list[Batch] = []
+
+    def work(mill: Mill, parameters: Sequence[int]) -> Batch:
+        batch = Batch(mill, n, _FAMILY, parameters)
+        complete(batch.stage1(1 if b2 else b1))
+        complete(batch.stage2(b1, b2))
+        return batch
+
+    def run(turns: int) -> int:
+        latest[:] = [work(mill, range(_FIRST, _FIRST + turns * mill.lanes(n.bit_length())))]
+        return len(latest[0])
 
     def is_right() -> bool:
-        self_test(mill, bits)  # now that the device is warm
+        self_test(mill, n.bit_length())  # now that the device is warm
         [batch] = latest
-        if batch.b1 > _REFERENCE_B1:
-            return not batch.finds
-        again = Batch(ReferenceMill(), n, _FAMILY, batch.parameters[-1:])
-        complete(again.stage1(batch.b1))
-        return not batch.finds and again.witnesses() == batch.witnesses()[-4:]
+        if any(find.divisor != n for find in batch.finds.values()):
+            return False
+        if b1 > _REFERENCE_B1:
+            return True
+        again = work(ReferenceMill(), batch.parameters[-1:])
+        if (len(batch) - 1) in batch.void:
+            return again.is_spent or bool(b2)  # a kernel's pairs cover a few more primes
+        return not again.is_spent and again.witnesses() == batch.witnesses()[-4:]
 
-    least = {
-        "mulmod": 1,
-        "ecm-stage1": BEST_PRODUCTS_A_BIT * b1 / log(2),
-        "ecm-stage2": (b2 / log(b2) - b1 / log(b1)) / 2,  # a product for two primes
-    }[kernel]
-    ceiling = Ceiling("wide multiply", _multiply_kernel(device, machine, lanes))
-    rig = Rig(kernel, "products/s", run, is_right, ceiling, (2 * limbs**2 + limbs) * least)
-    rig = rig._replace(variant=f"{limbs} limbs of {mill.arithmetic.limb_bits} bits", bits=bits)
-    if kernel == "mulmod":
-        return rig
-    b2_run = b2 if kernel == "ecm-stage2" else 0
-    peer = _gmp_ecm_rate(n, b1, b2_run) if find_gmp_ecm() else None
-    return rig._replace(unit="curves/s", b1=b1, b2=b2_run or None, gmp_ecm=peer)
+    return run, is_right
 
 
 def _gmp_ecm_rate(n: int, b1: int, b2: int) -> Callable[[], float]:
@@ -97,16 +121,16 @@ def _gmp_ecm_rate(n: int, b1: int, b2: int) -> Callable[[], float]:
     return rate
 
 
-def _multiply_kernel(device: Device, machine: KernelMachine, lanes: int) -> Callable[[int], int]:
-    size = 2 * 64 * (machine.threads + device.target.group)
+def _multiply_kernel(device: Device, machine: KernelMachine, curves: int) -> Callable[[int], int]:
+    size = 2 * 64 * (device.full_threads + device.target.group)
     limbs = device.upload(np.random.default_rng(0).integers(256, size=size, dtype=np.uint8))
 
     def run(rounds: int) -> int:
         arguments = limbs, np.uint32(rounds)
         device.launch(
-            machine.kernel, "multiply_rate", machine.threads, *arguments, fast_memory=False
+            machine.kernel, "multiply_rate", device.full_threads, *arguments, fast_memory=False
         )
         device.read(limbs, np.empty(1, np.uint8))
-        return rounds * MULTIPLY_RING * lanes
+        return rounds * MULTIPLY_RING * curves * device.full_threads
 
     return run

@@ -20,7 +20,7 @@ from rhomill.host.ecm.savefile import Residue
 from rhomill.host.ecm.units import weight
 from rhomill.host.errors import BadInputError
 from rhomill.workers.ecm.batch import Batch
-from rhomill.workers.ecm.mill import Mill
+from rhomill.workers.ecm.mill import KernelMill, Mill
 from rhomill.workers.ecm.second_stage import SecondStage
 from rhomill.workers.ecm.steps import complete
 
@@ -35,6 +35,8 @@ class Curves:
 
     def run(self, report: Report) -> None:
         flags, done = self._flags, 0
+        if flags.gpu and isinstance(self._mill, KernelMill):
+            complete(self._mill.machine(report.n.bit_length()))  # which settles its lanes
         size = flags.batch or self._mill.lanes(report.n.bit_length())
         # As in GMP-ECM, a GPU runs whole batches.
         total = (flags.count or 1) + (-(flags.count or 1) % size if flags.gpu else 0)
