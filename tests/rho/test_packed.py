@@ -82,28 +82,30 @@ def test_a_dense_polynomial_is_reduced_by_products():
     self_test(walk, kernel)
 
 
-def test_reduction_is_right_for_sparse_and_dense_moduli_at_the_edges_of_limbs():
-    random, device, parts, moduli = Random(0), open_device("cpu:plain"), [], []
+@pytest.mark.parametrize(("name", "form"), [FORMS[0], FORMS[3]], ids=["gfni", "software"])
+def test_reduction_is_right_for_sparse_and_dense_moduli_at_the_edges_of_limbs(name, form):
+    random, device, parts, moduli = Random(0), kernel_on(name, form, "koblitz-37-a0").device, [], []
     for m in (13, 31, 61, 67, 97, 127, 131, 163):
-        for others in ([m - 1], [m // 2, 3, 1], random.sample(range(1, m), m // 2)):
+        for others in ([m - 1], [m // 2, 3, 1], [8, 3, 2], [1], random.sample(range(1, m), m // 2)):
             moduli.append(exponents := sorted({m, *others, 0}, reverse=True))
             parts.append(
                 f"#define DEGREE {m}\n#define WORDS {-(-m // 64)}\nnamespace n{len(parts)} {{\n"
-                f"{header('rho/packed/field.h')}{reduction(exponents)}"
-                f"KERNEL void run{len(parts)}(u64 *p) {{"
+                f"{header('rho/packed/field.h')}{reduction(exponents, form.vector == 8)}"
+                f"KERNEL void run{len(parts)}(limb *p) {{"
                 "*(Element *)p = multiply(square(*(Element *)p), *(Element *)(p + 3)); } }\n"
                 "#undef DEGREE\n#undef WORDS"
             )
-    limbs = header("rho/packed/scalar.h")
-    program = device.load(device.target.source(limbs, *parts, CHAIN_DIGITS=1, TOP_TERMS=1))
+    program = device.load(device.target.source(packed.limbs_of(form), *parts, CHAIN_DIGITS=1))
     for number, exponents in enumerate(moduli):
         field = BinaryField(exponents)
         for top in (0, (1 << field.degree) - 1):
             a, b = (mpz(top or random.getrandbits(field.degree)) for _ in range(2))
-            buffer, found = device.upload(to_limbs([a, b])), np.empty(3, np.uint64)
+            buffer = device.upload(to_limbs([a, b]).repeat(form.vector))
             device.launch(program, f"run{number}", 1, buffer)
-            device.read(buffer, found)
-            assert found.tolist() == to_limbs([field.multiply(field.square(a), b)])[0].tolist()
+            device.read(buffer, found := np.empty(3 * form.vector, np.uint64))
+            assert (
+                found == to_limbs([field.multiply(field.square(a), b)]).repeat(form.vector)
+            ).all()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gmpy2 import mpz
+
+from rhomill.host.rho.field import BinaryField
+from rhomill.kernels.rho.packed.tables import bit_matrices
+
 _MAX_SHIFTS = 7  # terms of a constant, past which a product costs less
 
 
@@ -11,21 +16,41 @@ class _Polynomial(NamedTuple):
     bits: int
 
 
-def reduction(exponents: Sequence[int]) -> str:
+def reduction(exponents: Sequence[int], byte_maps: bool = False) -> str:
     """The quotient by f is the high half of p·⌊z^2m / f⌋ / z^m, with no correction."""
     m, *others = exponents
-    writer = _Writer(-(-m // 64))
+    writer, reciprocal = _Writer(-(-m // 64)), _reciprocal(exponents)
     p = _Polynomial([f"p.l[{i}]" for i in range(-(-(2 * m - 1) // 64))], 2 * m - 1)
-    high = writer.total([writer.shifted(p, -m, m - 1)], m - 1)
-    # Its leading term is taken apart, since `product` takes no more than m bits.
-    quotient = writer.total(
-        [high, *writer.times(high, _reciprocal(exponents)[1:], -m, m - 1)], m - 1
-    )
-    low = writer.total([p, *writer.times(quotient, others, 0, m)], m)
+    if len(reciprocal) <= _MAX_SHIFTS:
+        terms = [writer.shifted(p, e - 2 * m, m - 1) for e in reciprocal]
+    else:  # its leading term is taken apart, since `product` takes no more than m bits
+        high = writer.total([writer.shifted(p, -m, m - 1)], m - 1)
+        terms = [high, *writer.times(high, reciprocal[1:], -m, m - 1)]
+    low = writer.total([p, *writer.times(writer.total(terms, m - 1), others, 0, m)], m)
     *whole, top = low.limbs
-    result = ", ".join([*whole, f"{top} & {(1 << m % 64) - 1:#x}UL"])
-    lines = [*writer.lines, f"const Element r = {{{{{result}}}}};", "return r;"]
+    mask = f"{(1 << m % 64) - 1:#x}UL"
+    top = (byte_maps and _short_top(exponents, mask)) or f"{top} & {mask}"
+    lines = [*writer.lines, f"const Element r = {{{{{', '.join([*whole, top])}}}}};", "return r;"]
     return "\n  ".join(["INLINED Element reduce(Product p) {", *lines]) + "\n}\n"
+
+
+def _short_top(exponents: Sequence[int], mask: str) -> str | None:
+    """The result's top limb straight from p, if that takes one byte map and one shift a limb."""
+    field, m = BinaryField(exponents), exponents[0]
+    top, last = m // 64, (2 * m - 2) // 64
+    images = [int(field.reduce(mpz(1) << i)) >> 64 * top for i in range(2 * m - 1)]
+    if not top or m % 64 > 8 or len(images) > 64 * last + 8:
+        return None
+    shifts = []
+    for i in range(top, last):
+        columns = images[64 * i : 64 * i + 64]
+        if any(columns):
+            k = next(k for k, column in enumerate(columns) if column)
+            if columns != [(1 << j >> k) % (1 << m % 64) for j in range(64)]:
+                return None
+            shifts.append(f"p.l[{i}] >> {k}")
+    [matrix] = bit_matrices(images[64 * last :], 8)
+    return f"MASKED_SUM({' ^ '.join(shifts)}, {mask}, map_by(p.l[{last}], {matrix:#x}UL))"
 
 
 def _reciprocal(exponents: Sequence[int]) -> list[int]:

@@ -45,9 +45,9 @@ def packed_source(walk: Walk, target: Target, multiplier: Multiplier) -> WalkSou
     words, vectors = -(-walk.degree // 64), 1 if multiplier.vector == 1 else 8
     sigma = "windows" if multiplier.vector == 1 else "bytes"
     arithmetic = [
-        _limbs(multiplier),
+        limbs_of(multiplier),
         header("rho/packed/field.h"),
-        reduction(walk.problem.field.exponents),
+        reduction(walk.problem.field.exponents, byte_maps=multiplier is GFNI),
         tables(walk, multiplier.vector),
         header(f"rho/packed/{sigma}.h"),
     ]
@@ -69,10 +69,10 @@ def packed_source(walk: Walk, target: Target, multiplier: Multiplier) -> WalkSou
 
 
 def carryless_rate_source(target: Target, multiplier: Multiplier) -> str:
-    return target.source(_limbs(multiplier), header("rho/packed/multiply_rate.h"), RING=RATE_RING)
+    return target.source(limbs_of(multiplier), header("rho/packed/multiply_rate.h"), RING=RATE_RING)
 
 
-def _limbs(multiplier: Multiplier) -> str:
+def limbs_of(multiplier: Multiplier) -> str:
     tuning = ["tune=icelake-server"] * (multiplier is GFNI)  # 3% on a Zen 4 too
     lines = [
         flags_line(f"-m{option}" for option in (*multiplier.features, *tuning)),

@@ -15,7 +15,7 @@ def tables(walk: Walk, vector: int) -> str:
     layouts: dict[int, Callable[[Sequence[int], int], Iterator[int]]] = {
         1: _windows,
         4: _nibble_maps,
-        8: _bit_matrices,
+        8: bit_matrices,
     }
     maps = ([*map(int, columns)] for columns in (basis.coordinates_of_powers, back))
     words = ",".join(f"{word:#x}" for columns in maps for word in layouts[vector](columns, m))
@@ -42,7 +42,7 @@ def _nibble_maps(columns: Sequence[int], m: int) -> Iterator[int]:
             yield from (int.from_bytes(table[i : i + 8], "little") for i in range(0, 32, 8))
 
 
-def _bit_matrices(columns: Sequence[int], m: int) -> Iterator[int]:
+def bit_matrices(columns: Sequence[int], m: int) -> Iterator[int]:
     """As GFNI takes them: byte 7 − r selects the inputs of output bit r."""
     for first in range(0, len(columns), 8):
         own = [*enumerate(columns[first : first + 8])]

@@ -12,6 +12,12 @@ typedef struct {
 #define X86(name, a, b, ...) ((limb)_mm512_##name((__m512i)(a), (__m512i)(b), ##__VA_ARGS__))
 #define SUM3(a, b, c) X86(ternarylogic_epi64, a, b, (__m512i)(c), 0x96)
 #define FUNNEL(high, low, k) X86(shrdi_epi64, low, high, k)
+#define MASKED_SUM(a, mask, b) X86(ternarylogic_epi64, a, limb{} + (mask), (__m512i)(b), 0x6a)
+
+// The same linear map on each byte.
+INLINED limb map_by(limb a, u64 matrix) {
+  return X86(gf2p8affine_epi64_epi8, a, limb{} + matrix, 0);
+}
 #else
 #define X86(name, a, b, ...) ((limb)_mm256_##name((__m256i)(a), (__m256i)(b), ##__VA_ARGS__))
 #define SUM3(a, b, c) ((a) ^ (b) ^ (c))
@@ -37,8 +43,8 @@ INLINED Wide wide_sum(Wide a, Wide b, Wide c) {
 
 INLINED Wide times_itself(limb a) {
 #if VECTOR == 8  // GFNI spaces out each half of a byte, in less time than a product takes
-  const limb low = X86(gf2p8affine_epi64_epi8, a, limb{} + 0x0100020004000800UL, 0);
-  const limb high = X86(gf2p8affine_epi64_epi8, a, limb{} + 0x1000200040008000UL, 0);
+  const limb low = map_by(a, 0x0100020004000800UL);
+  const limb high = map_by(a, 0x1000200040008000UL);
   return {X86(unpacklo_epi8, low, high), X86(unpackhi_epi8, low, high)};
 #else
   return times(a, a);
