@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from heapq import nlargest
+from operator import truediv
 from statistics import median
 from time import perf_counter
 from typing import TypeVar
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_SAMPLE_SECONDS = 0.03
+_SAMPLE_SECONDS = 0.02
 _FINALISTS, _FINAL_SECONDS = 3, 1.5
 LEAST_SAMPLES = 3
 _NOISE = 0.02  # an earlier choice wins within this
@@ -37,7 +38,8 @@ def fastest(
         # One at a time, since all would not fit in memory; then the best and the first, in turns.
         rates = [max(*in_turns([timer(i)], 0)[0]) for i in range(len(choices))]
         finalists = sorted({0, *nlargest(_FINALISTS, range(len(rates)), key=rates.__getitem__)})
-        rates = [*map(median, in_turns([*map(timer, finalists)], _FINAL_SECONDS))]
+        samples = in_turns([*map(timer, finalists)], _FINAL_SECONDS)
+        rates = [median(map(truediv, each, samples[0])) for each in samples]
         least = (1 - _NOISE) * max(rates)
         return next(i for i, rate in zip(finalists, rates, strict=True) if rate >= least)
 
