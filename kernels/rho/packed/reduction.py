@@ -1,5 +1,6 @@
 """Writes Barrett's reduction for one modulus: by shifts if it is sparse, or else by products."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,7 +31,10 @@ def reduction(exponents: Sequence[int], byte_maps: bool = False) -> str:
     *whole, top = low.limbs
     mask = f"{(1 << m % 64) - 1:#x}UL"
     top = (byte_maps and _short_top(exponents, mask)) or f"{top} & {mask}"
-    lines = [*writer.lines, f"const Element r = {{{{{', '.join([*whole, top])}}}}};", "return r;"]
+    lines = [f"const Element r = {{{{{', '.join([*whole, top])}}}}};", "return r;"]
+    for number, line in reversed([*enumerate(writer.lines)]):
+        if re.search(rf"\bt{number}\b", " ".join(lines)):
+            lines.insert(0, line)
     return "\n  ".join(["INLINED Element reduce(Product p) {", *lines]) + "\n}\n"
 
 
