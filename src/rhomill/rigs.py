@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rhomill.kernels.logic_rate import ROUND_GATES, logic_source
-from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.device import Device, Program
 
 _THREAD_BYTES = 1024  # 16 of the widest registers
 
@@ -34,10 +34,10 @@ class Rig(NamedTuple):
     gmp_ecm: Callable[[], float] | None = None  # times that, and gives its rate
 
 
-def instruction_rate(device: Device, source: str, kernel: str, threads: int, each: int) -> Work:
+def instruction_rate(device: Device, program: Program, kernel: str, each: int) -> Work:
     """For a kernel that takes a buffer and rounds, in which a thread does `each` operations."""
+    threads = device.full_threads
     size = (threads + device.target.group) * _THREAD_BYTES
-    program = device.load(source)
     words = device.upload(np.random.default_rng(0).integers(256, size=size, dtype=np.uint8))
 
     def run(rounds: int) -> int:
@@ -49,7 +49,5 @@ def instruction_rate(device: Device, source: str, kernel: str, threads: int, eac
 
 
 def logic_ceiling(device: Device) -> Ceiling:
-    source, each = logic_source(device.target), ROUND_GATES * device.target.lanes
-    return Ceiling(
-        "logic", instruction_rate(device, source, "logic_rate", device.full_threads, each)
-    )
+    program, each = device.load(logic_source(device.target)), ROUND_GATES * device.target.lanes
+    return Ceiling("logic", instruction_rate(device, program, "logic_rate", each))

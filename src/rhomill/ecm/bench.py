@@ -15,7 +15,7 @@ from rhomill.host.ecm.family import Family
 from rhomill.host.errors import RhomillError
 from rhomill.kernels.ecm.programs import products_alone
 from rhomill.kernels.ecm.source import MULTIPLY_RING
-from rhomill.rigs import Ceiling, Rig, Work
+from rhomill.rigs import Ceiling, Rig, Work, instruction_rate
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.gmp_ecm import find_gmp_ecm
@@ -40,7 +40,10 @@ def ecm_rig(kernel: str, device: Device, bits: int, b1: int) -> Rig:
     mill = _mill_on(device)
     machine, limbs = complete(mill.machine(bits)), mill.arithmetic.limbs(bits)
     assert isinstance(machine, KernelMachine)
-    ceiling = Ceiling("wide multiply", _multiply_kernel(device, machine, mill.arithmetic.curves))
+    each = MULTIPLY_RING * mill.arithmetic.curves
+    ceiling = Ceiling(
+        "wide multiply", instruction_rate(device, machine.kernel, "multiply_rate", each)
+    )
     cost, variant = 2 * limbs**2 + limbs, f"{limbs} limbs of {mill.arithmetic.limb_bits} bits"
     if kernel == "mulmod":
         return Rig(kernel, "products/s", *_products(mill, machine, n), ceiling, cost, variant, bits)
@@ -119,18 +122,3 @@ def _gmp_ecm_rate(n: int, b1: int, b2: int) -> Callable[[], float]:
         return len(times) / max(seconds, 0.001)
 
     return rate
-
-
-def _multiply_kernel(device: Device, machine: KernelMachine, curves: int) -> Callable[[int], int]:
-    size = 2 * 64 * (device.full_threads + device.target.group)
-    limbs = device.upload(np.random.default_rng(0).integers(256, size=size, dtype=np.uint8))
-
-    def run(rounds: int) -> int:
-        arguments = limbs, np.uint32(rounds)
-        device.launch(
-            machine.kernel, "multiply_rate", device.full_threads, *arguments, fast_memory=False
-        )
-        device.read(limbs, np.empty(1, np.uint8))
-        return rounds * MULTIPLY_RING * curves * device.full_threads
-
-    return run

@@ -31,11 +31,8 @@ def rho_rig(walk: Walk, device: Device, arithmetic: str) -> Rig:
         return bool(tracer.on_curve(sample).all()) and np.array_equal(again, sample[-1:])
 
     if multiplier := kernel.multiplier:
-        source, each = (
-            carryless_rate_source(device.target, multiplier),
-            RATE_RING * multiplier.vector,
-        )
-        run = instruction_rate(device, source, "carryless_rate", device.full_threads, each)
+        program = device.load(carryless_rate_source(device.target, multiplier))
+        run = instruction_rate(device, program, "carryless_rate", RATE_RING * multiplier.vector)
         ceiling, cost = Ceiling("carry-less multiply", run), STEP_LIMB_PRODUCTS
     else:
         ceiling, cost = logic_ceiling(device), PUBLISHED_STEP_GATES
