@@ -19,6 +19,7 @@ from rhomill.host.messages import (
     Welcome,
     suits,
 )
+from rhomill.host.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +118,7 @@ class Roster:
         return any(m.at_work and m.heard < newcomer.joined for m in self.members.values())
 
     def _greet(self, hello: Hello) -> Welcome:
-        name = "".join(c if c.isprintable() else "?" for c in hello.name)
+        name = printable(hello.name)
         self._database.execute(
             "INSERT OR IGNORE INTO workers (id, name) VALUES (?, ?)", (hello.worker, name)
         )

@@ -70,6 +70,12 @@ class Circuit:
         nodes = {number: node for number, node in self.nodes.items() if number in needed}
         return Circuit(self.name, self.inputs, nodes, self.outputs)
 
+    def count_uses(self) -> Counter[int]:
+        """How often each node is an operand or an output."""
+        uses = Counter(number for node in self.nodes.values() for number in operands(node))
+        uses.update(number for array in self.outputs for number in array)
+        return uses
+
     def callees(self) -> Iterator[Circuit]:
         return (node.circuit for node in self.nodes.values() if isinstance(node, Call))
 

@@ -4,7 +4,6 @@ In Gray code the first variable changes at every second step, the next at every 
 Sums are regrouped by level, so the slow terms of a fast sum are added once and held as one word.
 """
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import reduce
 from operator import or_
@@ -140,8 +139,7 @@ def _lay_out(
 
 def _find_sums(circuit: Circuit) -> dict[int, _Sum]:
     """Each XOR or NOT, but for those that are only a part of a larger one."""
-    uses = Counter(number for node in circuit.nodes.values() for number in operands(node))
-    uses.update(circuit.outputs[0])
+    uses = circuit.count_uses()
     sums: dict[int, _Sum] = {}
     for number, gate in circuit.nodes.items():
         if isinstance(gate, Gate) and gate.table in (XOR, NOT):

@@ -1,16 +1,14 @@
 """Maps two-input gates onto three-input logic instructions."""
 
-from collections import Counter
 from dataclasses import replace
 
-from rhomill.host.circuit import COLUMNS, Circuit, Gate, operands
+from rhomill.host.circuit import COLUMNS, Circuit, Gate
 
 
 def fuse(circuit: Circuit) -> Circuit:
     """Absorb each gate that has one user into it, wherever three operands suffice."""
     nodes = dict(circuit.nodes)
-    uses = Counter(number for node in nodes.values() for number in operands(node))
-    uses.update(number for array in circuit.outputs for number in array)
+    uses = circuit.count_uses()
     for number, gate in circuit.nodes.items():
         if not isinstance(gate, Gate):
             continue

@@ -62,11 +62,6 @@ def print_table(columns: Sequence[Sequence[str]]) -> None:
         print("   ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def printable(text: str) -> str:
-    """Someone else's text, with nothing that a terminal would obey."""
-    return "".join(c if c.isprintable() else "?" for c in text)
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from rhomill.bench.record import Hardware, Measurement, load_run, shipped_runs
 from rhomill.host.errors import BadInputError
-from rhomill.output import amount, print_table, printable
+from rhomill.host.text import printable
+from rhomill.output import amount, print_table
 
 _LEAST_DROP = 0.05
 
