@@ -11,13 +11,11 @@ from time import sleep
 
 import msgspec
 
-from rhomill.host.cube.job import CubePlan
 from rhomill.host.errors import Exit, RhomillError
-from rhomill.host.messages import Order, Setup
-from rhomill.host.rho.units import RhoSetup
+from rhomill.host.messages import Order
 from rhomill.workers.assignment import Assignment
-from rhomill.workers.devices.device import Device
 from rhomill.workers.engine import Engine
+from rhomill.workers.engines import open_engine
 from rhomill.workers.link import Link
 from rhomill.workers.loop import Worker
 
@@ -41,7 +39,7 @@ def work(assignment: Assignment) -> Order:
         setup = worker.join()
         try:
             with worker.keeping_in_touch(_interrupt):
-                engine = _open_engine(setup, device, assignment.device.cipher)
+                engine = open_engine(setup, device, assignment.device.cipher)
         except KeyboardInterrupt:
             return worker.leave()
         except Exception:
@@ -50,20 +48,6 @@ def work(assignment: Assignment) -> Order:
             raise
         with closing(engine):
             return worker.run(engine, assignment.checkpoint_seconds)
-
-
-def _open_engine(setup: Setup, device: Device | None, cipher: str | None) -> Engine:
-    if isinstance(setup, CubePlan):
-        from rhomill.workers.cube import engine as cube
-
-        return cube.open_engine(setup, device, cipher)
-    if isinstance(setup, RhoSetup):
-        from rhomill.workers.rho import engine as rho
-
-        return rho.open_engine(setup, device)
-    from rhomill.workers.ecm import engine as ecm
-
-    return ecm.open_engine(device)
 
 
 def _interrupt() -> None:

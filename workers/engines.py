@@ -1,0 +1,21 @@
+"""Opens the engine for a job on a device, and imports no other attack's."""
+
+from rhomill.host.cube.job import CubePlan
+from rhomill.host.messages import Setup
+from rhomill.host.rho.units import RhoSetup
+from rhomill.workers.devices.device import Device
+from rhomill.workers.engine import Engine
+
+
+def open_engine(setup: Setup, device: Device | None, cipher: str | None) -> Engine:
+    if isinstance(setup, CubePlan):
+        from rhomill.workers.cube import engine as cube
+
+        return cube.open_engine(setup, device, cipher)
+    if isinstance(setup, RhoSetup):
+        from rhomill.workers.rho import engine as rho
+
+        return rho.open_engine(setup, device)
+    from rhomill.workers.ecm import engine as ecm
+
+    return ecm.open_engine(device)
