@@ -1,6 +1,6 @@
 # Each target first sets up what it needs, inside .venv.
 PYTHON ?= python3
-EXTRAS ?= cuda opencl
+EXTRAS ?= cuda mpi opencl
 BIN := .venv/bin
 UV := .venv/uv/bin/uv
 # The versions in requirements.txt, fetched from whichever index this machine uses.
@@ -40,7 +40,7 @@ format: dev
 lock: $(UV)
 	$(UV) lock
 	$(UV) export --quiet --frozen --no-emit-project --no-hashes --no-annotate --no-header \
-		--extra cuda --extra opencl --output-file requirements.txt
+		--extra cuda --extra mpi --extra opencl --output-file requirements.txt
 
 $(BUILT): pyproject.toml requirements.txt CMakeLists.txt $(NATIVE) | $(UV)
 	$(INSTALL) --editable .

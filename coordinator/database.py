@@ -1,30 +1,60 @@
 """One job's SQLite file: who may open it, and the tables that every attack has."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import msgspec
 
-from rhomill.coordinator.lock import coordinator_lock, is_locked
+from rhomill.coordinator.lock import check_locks_are_shared, coordinator_lock, is_locked
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.messages import Setup
 from rhomill.host.numbers import decode_number, encode_number
+from rhomill.host.text import printable
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"rhom")
 _BUSY_SECONDS = 120
 
 _SCHEMA = """
-CREATE TABLE job (name TEXT NOT NULL, setup TEXT NOT NULL, state TEXT NOT NULL, seconds REAL);
+CREATE TABLE job (
+    id INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    setup TEXT NOT NULL,
+    state TEXT NOT NULL,
+    seconds REAL NOT NULL DEFAULT 0,
+    coordinator INTEGER
+);
 CREATE TABLE workers (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
+    invitation TEXT NOT NULL DEFAULT '',
+    is_own INTEGER NOT NULL DEFAULT 0,
     sequence INTEGER NOT NULL DEFAULT 0,
-    present INTEGER NOT NULL DEFAULT 1
-)
+    present INTEGER NOT NULL DEFAULT 0,
+    seniority INTEGER NOT NULL DEFAULT 0,
+    passed INTEGER NOT NULL DEFAULT 0,
+    quarantine TEXT
+);
+CREATE INDEX present_workers ON workers (id) WHERE present;
+CREATE INDEX quarantined_workers ON workers (name) WHERE quarantine NOT NULL;
+CREATE TABLE audits (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    worker INTEGER NOT NULL REFERENCES workers,
+    opened REAL NOT NULL,
+    alone INTEGER NOT NULL,
+    auditor INTEGER REFERENCES workers,
+    dissent BLOB,
+    claim BLOB NOT NULL,
+    question BLOB NOT NULL
+);
+CREATE INDEX audits_by_worker ON audits (worker);
+CREATE INDEX audits_by_auditor ON audits (auditor);
+CREATE TABLE history (time REAL PRIMARY KEY, rate REAL NOT NULL, counts TEXT NOT NULL)
 """
 
 T = TypeVar("T")
@@ -36,7 +66,8 @@ class Database:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
         self._connection = connection
-        self.execute = connection.execute
+        self.execute, self.execute_many = connection.execute, connection.executemany
+        self._token: int | None = None
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """Read to the end, so that a reader never holds up the coordinator."""
@@ -50,7 +81,14 @@ class Database:
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN")
         with self._connection:
+            if self._token and self.value("SELECT coordinator FROM job") not in (None, self._token):
+                raise RhomillError(f"another coordinator has taken over {self.path}.")
             yield
+
+    def claim(self) -> None:
+        """Shuts out an earlier coordinator that lives on unaware that NFS has dropped its lock."""
+        self._token = secrets.randbits(62) + 1
+        self.execute("UPDATE job SET coordinator = ?", (self._token,))
 
     @property
     def is_new(self) -> bool:
@@ -62,7 +100,15 @@ class Database:
             self.execute(f"PRAGMA user_version = {FORMAT}")
             for statement in f"{_SCHEMA};{schema}".split(";"):
                 self.execute(statement)
-            self.execute("INSERT INTO job VALUES (?, ?, ?, 0)", (name, _json(setup), _json(state)))
+            self.execute(
+                "INSERT INTO job (id, name, setup, state) VALUES (?, ?, ?, ?)",
+                (secrets.randbits(63), name, _json(setup), _json(state)),
+            )
+
+    @property
+    def id(self) -> int:
+        """Random, and shared only by its backups."""
+        return int(self.value("SELECT id FROM job"))
 
     @property
     def name(self) -> str:
@@ -87,6 +133,12 @@ class Database:
         return BadInputError(
             f"{self.path} belongs to another job, {self.name!r}. Choose another --db."
         )
+
+    def add_site(self, other: "Database") -> int:
+        """A stand-in for the workers of a database that is being merged."""
+        query = "INSERT OR IGNORE INTO workers (id, name, invitation) VALUES (?, ?, '/')"
+        self.execute(query, (other.id, f"merged from {printable(other.path.name)}"))
+        return other.id
 
     def load_state(self, kind: type[T]) -> T:
         state: T = self._decode("state", kind)
@@ -133,6 +185,18 @@ def own_database(path: Path) -> Iterator[Database]:
 
 
 @contextmanager
+def new_database(path: Path) -> Iterator[Database]:
+    """For a copy. It gets its name only once it is whole."""
+    if path.exists() or not path.parent.is_dir():
+        cause = "it exists" if path.exists() else "its folder does not exist"
+        raise BadInputError(f"{path}: {cause}. Choose another name.")
+    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:100]}.") as folder:
+        with _connect(unfinished := Path(folder, "unfinished"), "rwc") as database:
+            yield database
+        unfinished.replace(path)
+
+
+@contextmanager
 def scratch_database(path: Path) -> Iterator[Database]:
     """In memory, for a job that may be over before it needs this file."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
@@ -141,6 +205,7 @@ def scratch_database(path: Path) -> Iterator[Database]:
 
 @contextmanager
 def _connect(path: Path, mode: str) -> Iterator[Database]:
+    check_locks_are_shared(path)
     with ExitStack() as stack:
         try:
             uri = f"{path.absolute().as_uri()}?mode={mode}"

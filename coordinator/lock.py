@@ -13,6 +13,32 @@ from typing import IO
 
 from rhomill.host.errors import BadInputError
 
+_MOUNTS = Path("/proc/self/mountinfo")
+# NFS's and Lustre's options that keep locks to one machine, or have none.
+_LOCAL_LOCKS = {"nolock", "localflock", "noflock"} | {
+    f"local_lock={kind}" for kind in ("all", "flock", "posix")
+}
+
+
+class InUseError(BadInputError):
+    """The database has a coordinator."""
+
+
+def check_locks_are_shared(database: Path) -> None:
+    """Otherwise a reader on another node would take a live journal for a crash, and undo it."""
+    folder = database.resolve().parent
+    if os.environ.get("RHOMILL_ONE_NODE") or not (folder.is_dir() and _MOUNTS.exists()):
+        return
+    device = folder.stat().st_dev
+    for fields in map(str.split, _MOUNTS.read_text(errors="replace").splitlines()):
+        options = _LOCAL_LOCKS & {*fields[-1].split(",")}
+        if options and fields[2] == f"{os.major(device)}:{os.minor(device)}":
+            raise BadInputError(
+                f"{database} is on a file system mounted with {min(options)}, whose locks other "
+                "nodes do not see. Choose another folder, or set RHOMILL_ONE_NODE=1 if only this "
+                "machine will ever open it."
+            )
+
 
 @contextmanager
 def coordinator_lock(database: Path) -> Iterator[None]:
@@ -27,7 +53,7 @@ def coordinator_lock(database: Path) -> Iterator[None]:
                 finally:
                     path.unlink(missing_ok=True)
                 return
-    raise BadInputError(
+    raise InUseError(
         f"{database} is in use by another coordinator. Stop that one, or choose another --db."
     )
 

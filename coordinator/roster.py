@@ -1,21 +1,25 @@
-"""Answers workers' messages, and keeps their leases. It has no sockets."""
+"""Answers workers' messages, keeps their leases, and quarantines them. It has no sockets."""
 
 import logging
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from time import monotonic
 
+from rhomill.coordinator.audits import PROBATION
 from rhomill.coordinator.campaign import Campaign, InvalidResultError
 from rhomill.coordinator.database import Database
+from rhomill.coordinator.limits import RateLimit
+from rhomill.coordinator.members import LEASE_SECONDS, Member
+from rhomill.host.audits import Audited
 from rhomill.host.messages import (
     FromCoordinator,
     FromWorker,
+    Goodbye,
     Hello,
     Order,
     Refusal,
     Reply,
     Report,
+    Unit,
     Welcome,
     suits,
 )
@@ -23,40 +27,9 @@ from rhomill.host.text import printable
 
 log = logging.getLogger(__name__)
 
-# Launches are sized by time, so a live worker reports several times a second. One that has been
-# seen to pause for longer gets a lease of several such pauses.
-LEASE_SECONDS = 60
-_LEASE_PAUSES = 5
-_MAX_LEASE_SECONDS = 900
+MAX_WORKERS = 4096
+_JOINS_A_SECOND = 10  # with one key, after a whole cluster's worth
 _STALL_SECONDS = 5
-_RATE_WINDOW_SECONDS = 10
-
-
-@dataclass
-class Member:
-    """A worker that holds a lease."""
-
-    name: str
-    joined: float
-    heard: float
-    at_work: bool = False  # it has reported, and so may hold units
-    lease: float = LEASE_SECONDS
-    reply: Reply | None = None
-    progress: deque[tuple[float, int]] = field(default_factory=deque)  # (time, work so far)
-
-    def record(self, now: float, work: int) -> None:
-        self.progress.append((now, work + (self.progress[-1][1] if self.progress else 0)))
-        while len(self.progress) > 2 and now - self.progress[0][0] > _RATE_WINDOW_SECONDS:
-            self.progress.popleft()
-
-    def rate(self, now: float) -> float | None:
-        """Work a second, of late. None until it is known."""
-        if not self.progress or self.progress[0][0] == self.progress[-1][0]:
-            return None
-        (start, before), (end, after) = self.progress[0], self.progress[-1]
-        if now - end > _RATE_WINDOW_SECONDS:
-            return 0
-        return (after - before) / (end - start)
 
 
 class Roster:
@@ -66,37 +39,39 @@ class Roster:
         self, database: Database, campaign: Campaign, clock: Callable[[], float] = monotonic
     ) -> None:
         self._database, self._campaign, self._clock = database, campaign, clock
-        self._accounted = self._checked = clock()
-        self.stopping = False
-        present = database.rows("SELECT id, name, sequence FROM workers WHERE present")
+        self._audits, self._joins = campaign.audits, RateLimit(_JOINS_A_SECOND, 2 * MAX_WORKERS)
+        self._accounted = self._checked = now = clock()
+        self.stop_order: Order | None = None
+        query = "SELECT id, name, invitation, sequence FROM workers WHERE present"
         self.members = {
-            worker: Member(name, clock(), clock(), reports > 0) for worker, name, reports in present
+            worker: Member(name, invitation, now, now, reports > 0)
+            for worker, name, invitation, reports in database.rows(query)
         }
 
     @property
     def order(self) -> Order:
-        if self._campaign.finished:
-            return Order.DONE
-        return Order.SAVE if self.stopping else Order.WORK
+        return Order.DONE if self._campaign.finished else self.stop_order or Order.WORK
+
+    @property
+    def unaccounted_seconds(self) -> float:
+        """Of run time, since the last commit."""
+        return self._clock() - self._accounted
 
     def is_at_work(self, worker: int) -> bool:
         """Whether it has a lease and may hold units."""
         return worker in self.members and self.members[worker].at_work
 
-    def answer_all(self, batch: list[FromWorker]) -> list[FromCoordinator]:
-        """The answers, once what the messages brought is committed."""
+    def answer_all(self, batch: Iterable[tuple[str, FromWorker]]) -> list[FromCoordinator]:
+        """For invitations and their messages: the answers, once what they brought is committed."""
         with self._database.transaction():
             self._account_time()
-            return [self._greet(m) if isinstance(m, Hello) else self._hear(m) for m in batch]
+            return [self._answer(invitation, message) for invitation, message in batch]
 
-    def dismiss(self, workers: list[int]) -> None:
+    def dismiss(self, workers: Iterable[int]) -> None:
         with self._database.transaction():
             self._account_time()
-            for worker in workers:
+            for worker in list(workers):
                 self._release(worker)
-
-    def rates(self) -> list[tuple[str, float | None]]:
-        return [(member.name, member.rate(self._clock())) for member in self.members.values()]
 
     def expire_leases(self) -> list[int]:
         """Dismiss the workers that have gone silent, and say which. Call it often."""
@@ -111,71 +86,132 @@ class Roster:
             self.dismiss(silent)
         return silent
 
+    def _answer(self, invitation: str, message: FromWorker) -> FromCoordinator:
+        worker = message.worker
+        query = "SELECT name, invitation, sequence, quarantine FROM workers WHERE id = ?"
+        known = self._database.rows(query, worker)
+        if not known and isinstance(message, Hello):
+            return self._enrol(invitation, message)
+        if not known and isinstance(message, Goodbye):
+            return self._farewell(worker)
+        name, its_invitation, counted, quarantine = known[0] if known else ("", None, 0, None)
+        if its_invitation != invitation or getattr(message, "sequence", 0) > counted + 1:
+            return Refusal("this is not the database that it joined.", worker, is_final=False)
+        if quarantine:
+            return _in_quarantine(worker, quarantine)
+        if isinstance(message, Goodbye):
+            return self._farewell(worker)
+        if isinstance(message, Report) and message.sequence > counted:
+            return self._hear(message, self._renew(worker, name, invitation))
+        if isinstance(message, Report):
+            return self._repeat(message, counted)
+        if not counted and self.order is Order.WORK:
+            self._renew(worker, name, invitation)
+        return self._welcome()
+
+    def _enrol(self, invitation: str, hello: Hello) -> Welcome | Refusal:
+        if self.order is not Order.WORK:
+            return self._welcome()
+        if len(self.members) >= MAX_WORKERS or not self._joins.allows(invitation):
+            reason = f"a coordinator takes {MAX_WORKERS:,} workers, {_JOINS_A_SECOND} a second."
+            return Refusal(reason, hello.worker, is_final=False)
+        name, is_own = printable(hello.name), self._audits.is_own(hello.worker)
+        query = "SELECT 1 FROM workers WHERE quarantine NOT NULL AND name = ? AND invitation = ?"
+        if is_suspect := bool(self._database.rows(query, name, invitation)):
+            log.warning("%s was in quarantine: its next %d results are audited.", name, PROBATION)
+        if hello.crashes > 1:
+            log.warning("%s keeps crashing: %d times of late.", name, hello.crashes)
+        self._database.execute(
+            "INSERT INTO workers (id, name, invitation, is_own, seniority) VALUES (?, ?, ?, ?, ?)",
+            (hello.worker, name, invitation, is_own, -PROBATION * is_suspect),
+        )
+        self._renew(hello.worker, name, invitation).crashes = hello.crashes
+        return self._welcome()
+
+    def _farewell(self, worker: int) -> Reply:
+        self._release(worker)
+        return Reply(worker, 0, self.order, [], len(self.members))
+
+    def _welcome(self) -> Welcome:
+        return Welcome(self._campaign.setup, self.order, self._database.id, len(self.members))
+
+    def _hear(self, report: Report, member: Member) -> Reply | Refusal:
+        worker, member.at_work = report.worker, True
+        try:
+            self._accept(report, member)
+        except InvalidResultError as error:
+            self._quarantine(worker, str(error))
+            return _in_quarantine(worker, str(error))
+        self._database.execute(
+            "UPDATE workers SET sequence = ? WHERE id = ?", (report.sequence, worker)
+        )
+        units: list[Unit] = []
+        if (order := self.order) is Order.WORK:
+            units += self._audits.assign(worker, report.audits)
+            if report.request and not (self._must_wait(member) or self._audits.is_behind(worker)):
+                units += self._campaign.assign(worker, report.request)
+        member.reply = Reply(worker, report.sequence, order, units, len(self.members))
+        return member.reply
+
+    def _accept(self, report: Report, member: Member) -> None:
+        sent = [*report.results, *([report.request] if report.request else [])]
+        if not all(suits(self._campaign.setup, message) for message in sent):
+            raise InvalidResultError("it runs another attack.")
+        work = 0
+        for result in report.results:
+            if not isinstance(result, Audited):
+                work += self._campaign.accept(report.worker, result)
+                continue
+            wrong = self._audits.accept(report.worker, result)
+            for worker, reason in wrong.items():
+                self._quarantine(worker, reason)
+        if work:
+            member.record(self._clock(), work)
+
+    def _repeat(self, report: Report, counted: int) -> Reply:
+        worker = report.worker
+        if (member := self.members.get(worker)) and report.sequence == counted:
+            member.renew(self._clock())
+            if member.reply:
+                return member.reply
+            self._take_back(worker)  # an earlier coordinator gave it units that never arrived
+        return Reply(worker, report.sequence, self.order, [], len(self.members))
+
     def _must_wait(self, newcomer: Member) -> bool:
         """It may be the successor of a worker that has just crashed, whose units it should get."""
         if newcomer.progress or self._clock() - newcomer.joined > 2 * LEASE_SECONDS:
             return False
         return any(m.at_work and m.heard < newcomer.joined for m in self.members.values())
 
-    def _greet(self, hello: Hello) -> Welcome:
-        name = printable(hello.name)
-        self._database.execute(
-            "INSERT OR IGNORE INTO workers (id, name) VALUES (?, ?)", (hello.worker, name)
-        )
-        self._renew(hello.worker, name)
-        return Welcome(self._campaign.setup, self.order)
+    def _quarantine(self, worker: int, reason: str) -> None:
+        query = "UPDATE workers SET quarantine = ? WHERE id = ? RETURNING name"
+        name = self._database.value(query, reason, worker)
+        log.warning("%s is quarantined, and what it sent is set aside: %s", name, reason)
+        self._release(worker)
+        self._audits.forget(worker)
+        self._campaign.set_aside(worker)
 
-    def _hear(self, report: Report) -> Reply | Refusal:
-        worker = report.worker
-        known = self._database.rows("SELECT name, sequence FROM workers WHERE id = ?", worker)
-        if not known or report.sequence > known[0][1] + 1:
-            return Refusal("this is not the database that it joined. Start the worker again.")
-        name, counted = known[0]
-        if report.sequence <= counted:
-            # A repeat. Its units are given again, if this coordinator was the one that gave them.
-            last = self._renew(worker, name).reply if worker in self.members else None
-            units = last.units if last and last.sequence == report.sequence else []
-            return Reply(report.sequence, self.order, units)
-        try:
-            sent = [*report.results, *([report.request] if report.request else [])]
-            if not all(suits(self._campaign.setup, message) for message in sent):
-                raise InvalidResultError("it runs another attack.")
-            for result in report.results:
-                self._campaign.check(result)
-        except InvalidResultError as error:
-            self._release(worker)
-            log.warning("Refused %s: %s", name, error)
-            return Refusal(str(error))
-
-        member = self._renew(worker, name)
-        member.at_work = True
-        if work := sum(self._campaign.accept(worker, result) for result in report.results):
-            member.record(self._clock(), work)
-        self._database.execute(
-            "UPDATE workers SET sequence = ? WHERE id = ?", (report.sequence, worker)
-        )
-        units = []
-        if report.leaving:
-            self._release(worker)
-        elif report.request and self.order is Order.WORK and not self._must_wait(member):
-            units = list(self._campaign.assign(worker, report.request))
-        member.reply = Reply(report.sequence, self.order, units)
-        return member.reply
-
-    def _renew(self, worker: int, name: str) -> Member:
+    def _renew(self, worker: int, name: str, invitation: str) -> Member:
         now = self._clock()
         if worker not in self.members:
             self._database.execute("UPDATE workers SET present = 1 WHERE id = ?", (worker,))
-        member = self.members.setdefault(worker, Member(name, now, now))
-        earned = min(_LEASE_PAUSES * (now - member.heard), _MAX_LEASE_SECONDS)
-        member.heard, member.lease = now, max(member.lease, earned)
-        return member
+            self.members[worker] = Member(name, invitation, now, now)
+        self.members[worker].renew(now)
+        return self.members[worker]
 
     def _release(self, worker: int) -> None:
         if self.members.pop(worker, None):
             self._database.execute("UPDATE workers SET present = 0 WHERE id = ?", (worker,))
-            self._campaign.release(worker)
+            self._take_back(worker)
+
+    def _take_back(self, worker: int) -> None:
+        self._audits.release(worker)
+        self._campaign.release(worker)
 
     def _account_time(self) -> None:
         before, self._accounted = self._accounted, self._clock()
         self._database.execute("UPDATE job SET seconds = seconds + ?", (self._accounted - before,))
+
+
+def _in_quarantine(worker: int, reason: str) -> Refusal:
+    return Refusal(f"it is quarantined: {reason} Check its device with `rhomill selftest`.", worker)

@@ -6,9 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+from rhomill.coordinator.database import read_database
 from rhomill.host.errors import BadInputError
 from rhomill.workers.devices.choice import describe
 
@@ -42,6 +45,25 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.1)
     return result
+
+
+def children(process):
+    return [*map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split())]
+
+
+def line_with(process, words):
+    return next(line for line in process.stderr if words in line)
+
+
+def join_address(server):
+    return line_with(server, "Join with").split()[-1]
+
+
+def query(path, statement, *parameters):
+    """Its rows, or none while the database has yet to be made."""
+    with suppress(BadInputError), read_database(Path(path)) as database:
+        return database.rows(statement, *parameters)
+    return []
 
 
 def missing(what):

@@ -16,7 +16,8 @@ def private_caches(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     os.environ["XDG_CACHE_HOME"] = str(shared / "cache")
-    for name in ("RHOMILL_CACHE", "RHOMILL_BUNDLE", "FORCE_COLOR"):
+    os.environ["XDG_STATE_HOME"] = str(folder / "state")
+    for name in ("RHOMILL_CACHE", "RHOMILL_BUNDLE", "RHOMILL_SPOOL", "FORCE_COLOR"):
         os.environ.pop(name, None)
 
 
@@ -30,9 +31,9 @@ def start():
     """Starts rhomill in the background, and kills whatever a test leaves running."""
     processes = []
 
-    def start(*arguments):
+    def start(*arguments, command=COMMAND):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        processes.append(subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **pipes))
+        processes.append(subprocess.Popen([*command, *map(str, arguments)], text=True, **pipes))
         return processes[-1]
 
     yield start

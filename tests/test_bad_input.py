@@ -6,7 +6,6 @@ import pytest
 
 from rhomill.host.errors import BadInputError
 from rhomill.host.jobs import find_job
-from rhomill.host.messages import loopback_address
 from rhomill.rho.run import load_plan
 from tests.commands import rhomill
 from tests.rho.problems import plan_of, planted, write_job
@@ -90,6 +89,16 @@ def test_job_as_people_save_it_is_the_same_job(data):
         (["rho", "koblitz-23-a0", "--time-limit", "nan"], "positive"),
         (["rho", "koblitz-23-a0", "--bundle", "none"], "no such bundle"),
         (["serve", "koblitz-23-a0", "--listen", "5555"], "not an address"),
+        (["serve", "koblitz-23-a0", "--listen", "203.0.113.9:5555"], "cannot listen"),
+        (["serve", "koblitz-23-a0", "--page", "here"], "--page: here is not an address"),
+        (["serve", "koblitz-23-a0", "--audit", "nan"], "from 0 to 1"),
+        (["work", "tcp://node1:5555"], "needs --key"),
+        (["work", "tcp://127.0.0.1:*"], "names no port"),
+        (["work", "127.0.0.1:5555", "--key", "none.key"], "none.key: No such file"),
+        (["invite", "a.db", "../up"], "cannot name a key"),
+        (["revoke", "a.db", "alice"], "alice has no key"),
+        (["backup", "none.db", "copy.db"], "no such database"),
+        (["merge", "all.db", "none.db"], "no such database"),
         (["status", "none.db"], "no such database"),
         (["bench", "--kernel", "rho"], "unknown kernel"),
         (["prebuild", "koblitz-23-a0", "--arch", "h100", "--out", "b"], "unknown architecture"),
@@ -98,13 +107,6 @@ def test_job_as_people_save_it_is_the_same_job(data):
 def test_bad_command_exits_2_and_writes_nothing(arguments, cause):
     assert cause in rhomill(*arguments, status=2).stderr
     assert not list(Path().iterdir())
-
-
-def test_addresses_off_loopback_are_refused():
-    assert loopback_address("localhost:5555") == "tcp://127.0.0.1:5555"
-    for address in ("tcp://*:5555", "tcp://0.0.0.0:5555", "tcp://node1:5555"):
-        with pytest.raises(BadInputError, match="not on loopback"):
-            loopback_address(address)
 
 
 def test_other_files_are_refused_as_databases_untouched():

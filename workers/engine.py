@@ -22,10 +22,13 @@ class Engine(Protocol):
     def starved(self) -> bool:
         """Whether it can do nothing until it is given a unit."""
 
+    @property
+    def audits_wanted(self) -> int: ...
+
     def request(self) -> Request: ...
 
     def take(self, unit: Any) -> None:
-        """One of its own attack's."""
+        """One of its own attack's, or an audit."""
 
     def work(self) -> Sequence[Result]:
         """Work for well under a second. A launch may be left running."""

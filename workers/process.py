@@ -6,76 +6,102 @@ import os
 import signal
 import sys
 from contextlib import closing, suppress
+from itertools import count
 from threading import Thread, main_thread
 from time import sleep
 
 import msgspec
 
-from rhomill.host.errors import Exit, RhomillError
+from rhomill.host.errors import RhomillError
 from rhomill.host.messages import Order
-from rhomill.workers.assignment import Assignment
-from rhomill.workers.engine import Engine
+from rhomill.workers.assignment import Assignment, Ending
+from rhomill.workers.engine import SelfTestError
 from rhomill.workers.engines import open_engine
-from rhomill.workers.link import Link
+from rhomill.workers.link import Link, RefusedError
 from rhomill.workers.loop import Worker
 
-_ORPHAN_SECONDS = 10
+_TICK_SECONDS = 0.5  # counted, since unlike a clock they stand still under Ctrl-Z
+_ORPHAN_SECONDS = 30
+_HUNG_TICKS = 1800
+_ENDINGS = {Order.DONE: Ending.DONE, Order.PAUSE: Ending.PAUSED}
 
 
-def work(assignment: Assignment) -> Order:
-    signals: list[int] = []
-    engine: Engine | None = None
+class Process:
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment, self._signals = assignment, 0
+        self._worker: Worker | None = None
+        self.has_engine = False
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
+            signal.signal(number, self._handle)
+        Thread(target=self._watch, daemon=True).start()
 
-    def handle(number: int, _frame: object) -> None:
-        signals.append(number)
-        if engine is None and len(signals) == 1:  # there is nothing to save yet
+    def work(self) -> Order:
+        choice = self._assignment.device
+        with choice.opened() as device, closing(Link(self._assignment.ticket)) as link:
+            worker = self._worker = Worker(link, self._assignment, lambda: bool(self._signals))
+            setup, engine = worker.join(), None
+            try:
+                if worker.order is Order.WORK:
+                    with worker.keeping_in_touch(_interrupt):
+                        engine = open_engine(setup, device, choice.cipher)
+                        self.has_engine = True
+            except KeyboardInterrupt:
+                pass
+            except Exception:
+                self._signals += 1
+                with suppress(RhomillError):
+                    worker.leave()
+                raise
+            if engine:
+                with closing(engine):
+                    worker.run(engine)
+            worker.leave()
+            return worker.order
+
+    def _handle(self, _number: int, _frame: object) -> None:
+        self._signals += 1
+        if not self.has_engine and self._signals == 1:  # there is nothing to save yet
             raise KeyboardInterrupt
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, handle)
-    Thread(target=_end_with_parent, args=[assignment.parent], daemon=True).start()
-    with assignment.device.opened() as device, closing(Link(assignment.address)) as link:
-        worker = Worker(link, assignment.number, assignment.device.name, lambda: bool(signals))
-        setup = worker.join()
-        try:
-            with worker.keeping_in_touch(_interrupt):
-                engine = open_engine(setup, device, assignment.device.cipher)
-        except KeyboardInterrupt:
-            return worker.leave()
-        except Exception:
-            with suppress(RhomillError):
-                worker.leave()
-            raise
-        with closing(engine):
-            return worker.run(engine, assignment.checkpoint_seconds)
+    def _watch(self) -> None:
+        """An orphan saves and ends. A worker whose device hangs ends, so that it is restarted."""
+        turns, moved = 0, 0
+        for tick in count():
+            if os.getppid() != self._assignment.parent:
+                _interrupt()
+                sleep(_ORPHAN_SECONDS)
+                break
+            if not (self.has_engine and self._worker) or self._worker.turns != turns:
+                turns, moved = self._worker.turns if self._worker else 0, tick
+            if tick - moved > _HUNG_TICKS:
+                print("error: its device hung.", file=sys.stderr, flush=True)
+                break
+            sleep(_TICK_SECONDS)
+        os._exit(Ending.CRASHED)
 
 
 def _interrupt() -> None:
     signal.pthread_kill(main_thread().ident or 0, signal.SIGTERM)
 
 
-def _end_with_parent(parent: int) -> None:
-    """An orphan saves if its coordinator answers soon, and never outstays that."""
-    while os.getppid() == parent:
-        sleep(0.5)
-    _interrupt()
-    sleep(_ORPHAN_SECONDS)
-    os._exit(Exit.FAILED)
-
-
-def main() -> int:
+def main() -> Ending:
     """Standard error goes to the parent, which shows what follows `error:` as the cause."""
     gc.set_threshold(100_000)  # generating a kernel makes many small objects, and no cycles
     logging.basicConfig(format="%(message)s")
+    logging.raiseExceptions = False  # an orphan has nobody to read its messages
     logging.getLogger("rhomill").setLevel(logging.INFO)
+    # Not as an argument, which every user of the machine could read: it holds a key.
+    process = Process(msgspec.json.decode(sys.stdin.read(), type=Assignment))
     try:
-        order = work(msgspec.json.decode(sys.argv[1], type=Assignment))
-        return Exit.DONE if order is Order.DONE else Exit.STOPPED
+        return _ENDINGS.get(process.work(), Ending.STOPPED)
     except KeyboardInterrupt:
-        return Exit.STOPPED
+        return Ending.STOPPED
     except (RhomillError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return Exit.FAILED
+        if isinstance(error, RefusedError):
+            return Ending.UNFIT if error.is_final else Ending.CRASHED
+        is_unfit = isinstance(error, SelfTestError) or not process.has_engine
+        return Ending.UNFIT if is_unfit else Ending.CRASHED
 
 
 if __name__ == "__main__":

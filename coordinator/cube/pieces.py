@@ -34,6 +34,13 @@ class Pieces:
         query = "DELETE FROM cube_pieces WHERE batch = ? AND number = ?"
         return bool(self._database.execute(query, (batch, number)).rowcount)
 
+    def drop_all_of(self, worker: int) -> None:
+        self._database.execute("DELETE FROM cube_pieces WHERE worker = ?", (worker,))
+
+    def worker(self, batch: int, number: int) -> int:
+        query = "SELECT worker FROM cube_pieces WHERE batch = ? AND number = ?"
+        return int(self._database.value(query, batch, number))
+
     def get(self, tally: Tally, number: int) -> Records | None:
         return next((found for _, found in self._read(tally, number, number + 1)), None)
 

@@ -1,30 +1,26 @@
 """A factoring campaign. Lines are sifted in bulk, and the composites that remain are hunted."""
 
-from collections.abc import Sequence
-from math import prod
+from collections.abc import Callable, Sequence
+from math import inf
 from random import Random
 
-from gmpy2 import mpz
 from msgspec import structs
 
-from rhomill.coordinator.campaign import InvalidResultError
+from rhomill.coordinator.audits import Audits
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.ecm import chunks, composites, units
 from rhomill.coordinator.ecm.chunks import Chunk, Chunks
-from rhomill.coordinator.ecm.composites import Parts
 from rhomill.coordinator.ecm.hunt import Hunt
+from rhomill.coordinator.ecm.review import Review
+from rhomill.coordinator.ecm.sifts import Sifts
 from rhomill.coordinator.ecm.state import State
-from rhomill.host.ecm.effort import Effort
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.lines import read_numbers, read_pairs
-from rhomill.host.ecm.peeling import is_prime
-from rhomill.host.ecm.rows import KERNEL_BITS
-from rhomill.host.ecm.units import EcmRequest, EcmResult, EcmUnit, Sift, Sifted
+from rhomill.host.ecm.units import EcmRequest, EcmResult, EcmUnit, RunCurves, Sift, Sifted
 
 FEW = 16  # numbers that are sooner done one at a time, with many curves each
-_SIFT_LEVEL, _MOST_SIFT_LEVEL = 20, 25  # higher, the few that are left would leave lanes idle
 _MOST_OPEN = 4096  # composites, past which no more input is read
-_REPLY_DIGITS = 16 << 20
+_AUDIT_SHARE = 0.01
 
 
 def identity(job: EcmJob) -> EcmJob:
@@ -53,19 +49,38 @@ def begin(database: Database, name: str, job: EcmJob, seed: int | None) -> "EcmC
 class EcmCampaign:
     def __init__(self, database: Database) -> None:
         self.database, self.setup = database, database.setup_of(EcmJob)
-        self.state = state = database.load_state(State)
-        is_moot = state.done and state.to and state.to <= state.done
-        self.job = structs.replace(self.setup, done=None if is_moot else state.done, to=state.to)
-        self.chunks, self.hunt = Chunks(database), Hunt(database, self.job, state)
+        self.audits, self.chunks = Audits(database, self, _AUDIT_SHARE), Chunks(database)
+        self.before_change: Callable[[], None] = lambda: None  # of answers that were final
         self._appetite = 1  # the most numbers that a worker has asked for
+        self.reload()
+
+    def reload(self) -> None:
+        self.state = state = self.database.load_state(State)
+        is_moot = state.done and state.to and state.to <= state.done
+        self.job = job = structs.replace(
+            self.setup, done=None if is_moot else state.done, to=state.to
+        )
+        self.hunt = Hunt(self.database, job, state, self.audits)
+        self._sifts = Sifts(self.chunks, self.hunt, job, state, self.audits)
+        self._review = Review(
+            job, state, self.chunks, self._sifts, self.hunt, lambda: self.before_change()
+        )
 
     @property
     def is_idle(self) -> bool:
         return self.state.sifted == self.state.entries and not self.hunt.composites.count_open(1)
 
     @property
+    def is_in_doubt(self) -> bool:
+        """An audit may yet take back some work. That cannot change a complete factorisation."""
+        return bool(self.job.lpb or self.job.goal < inf) and self.audits.are_open
+
+    @property
     def finished(self) -> bool:
-        return self.state.input_has_ended and self.is_idle
+        if not (self.state.input_has_ended and self.is_idle):
+            return False
+        has_remainder = self.job.lpb or self.hunt.composites.select("parts IS NULL LIMIT 1")
+        return not (has_remainder and self.is_in_doubt)
 
     @property
     def wants_lines(self) -> bool:
@@ -82,7 +97,7 @@ class EcmCampaign:
         self.state.entries += len(chunk.labels)
         is_bulk = len(chunk.labels) > FEW and not (self.job.b1 or self.job.done)
         if not (is_bulk or (self.job.lpb and chunk.labels)):
-            self._answer(number, chunk, {})
+            self._sifts.answer(number, chunk, {})
         self.database.save_state(self.state)
         return taken
 
@@ -92,44 +107,16 @@ class EcmCampaign:
 
     def assign(self, worker: int, request: EcmRequest) -> list[EcmUnit]:
         self._appetite = max(self._appetite, request.numbers)
-        level = self.job.to if self.job.lpb else min(self.job.to or _SIFT_LEVEL, _MOST_SIFT_LEVEL)
-        given: list[EcmUnit] = []
-        wanted, room = request.numbers, _REPLY_DIGITS
-        while wanted > 0 and room > 0 and (leased := self.chunks.lease(worker, level)):
-            number, chunk = leased
-            numbers = chunk.numbers if self.job.lpb else [*map(_to_sift, chunk.numbers)]
-            given.append(Sift(number, numbers, level, self.job.lpb, chunk.curves, chunk.pieces))
-            wanted, room = wanted - len(numbers), room - sum(map(len, numbers))
+        given: list[EcmUnit] = [*self._sifts.assign(worker, request.numbers)]
         if not given and (given := self.hunt.assign(worker, request)):
             self.database.save_state(self.state)
         return self.hunt.recall(worker) + given
 
-    def check(self, result: EcmResult) -> None:
-        if not isinstance(result, Sifted):
-            self.hunt.check(result)
-        elif chunk := self.chunks.get(result.id, sifted=False):
-            for index, texts in result.pieces.items():
-                pieces = [*map(mpz, texts)]
-                if index >= len(chunk.numbers) or prod(pieces) != mpz(chunk.numbers[index]):
-                    raise InvalidResultError("its factors do not multiply to their number.")
-                if lpb := self.job.lpb:
-                    is_smooth = all(p <= 1 << lpb[index % 2] and is_prime(p) for p in pieces)
-                    if not is_smooth or index ^ 1 not in result.pieces:
-                        raise InvalidResultError("a pair that it calls smooth is not.")
-
     def accept(self, worker: int, result: EcmResult) -> int:
-        work = 0
-        if not isinstance(result, Sifted):
+        if isinstance(result, Sifted):
+            work = self._sifts.accept(worker, result)
+        else:
             work = self.hunt.accept(worker, result)
-        elif (chunk := self.chunks.get(result.id, sifted=False)) and result.curves is not None:
-            saved = structs.replace(chunk, curves=result.curves, pieces=result.pieces)
-            self.chunks.save(result.id, max(chunk, saved, key=lambda chunk: chunk.curves))
-        elif chunk:
-            self._answer(result.id, chunk, result.pieces)
-            self.state.undecided += result.undecided
-            self.state.sifting_seconds += result.seconds
-            self.state.kernel_seconds += result.kernel_seconds
-            work = len(chunk.labels)
         self.database.save_state(self.state)
         return work
 
@@ -137,24 +124,18 @@ class EcmCampaign:
         self.chunks.release(worker)
         self.hunt.units.release(worker)
 
-    def _answer(self, number: int, chunk: Chunk, pieces: dict[int, list[str]]) -> None:
-        self.state.sifted += len(chunk.labels)
-        if self.job.lpb:
-            kept = sorted(pieces)
-            labels, numbers = [chunk.labels[i // 2] for i in kept[::2]], chunk.numbers
-            parts = [Parts(sorted(pieces[i], key=int), []) for i in kept]
-            self.state.smooth += len(labels)
-            chunk = Chunk(labels, [numbers[i] for i in kept], chunk.errors, parts)
-        else:
-            parts, level = chunk.parts_from(pieces), self.chunks.level(number)
-            for index, own in enumerate(parts):
-                for composite in own.composites:
-                    done = level if index in pieces else self.state.done
-                    self.hunt.adopt(composite, Effort(done or 0))
-            chunk = Chunk(chunk.labels, chunk.numbers, chunk.errors, parts)
-        self.chunks.answer(number, chunk)
+    def tend(self) -> None:
+        """Its input is fed to it from outside."""
 
+    def confirms(self, question: RunCurves | Sift, claim: bytes, answer: bytes) -> bool:
+        verdict = self._review.confirms(question, claim, answer)
+        self.database.save_state(self.state)
+        return verdict
 
-def _to_sift(n: str) -> str:
-    """Zero and the numbers that fit no lane are left to the coordinator."""
-    return n if 0 < mpz(n).bit_length() <= KERNEL_BITS else "1"
+    def discard(self, question: RunCurves | Sift) -> None:
+        self._review.discard(question)
+        self.database.save_state(self.state)
+
+    def set_aside(self, worker: int) -> None:
+        self._review.set_aside(worker)
+        self.database.save_state(self.state)

@@ -1,24 +1,28 @@
-"""The input, in runs of lines that are sifted together. Only their answers are kept for good."""
+"""The input, in runs of lines that are sifted together."""
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 from gmpy2 import mpz
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.ecm.composites import Parts, parts_of
 
+# The input is kept, so that a quarantined worker's chunks can be sifted again.
 SCHEMA = """
+CREATE TABLE ecm_inputs (id INTEGER PRIMARY KEY, content TEXT NOT NULL);
 CREATE TABLE ecm_chunks (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY REFERENCES ecm_inputs,
     lines INTEGER NOT NULL,
     digest BLOB NOT NULL,
     size INTEGER NOT NULL,
     sifted INTEGER NOT NULL DEFAULT 0,
     worker INTEGER REFERENCES workers,
     level REAL,
-    content TEXT NOT NULL
+    author INTEGER,
+    checkpoint TEXT,
+    answer TEXT
 );
 CREATE INDEX ecm_unsifted_chunks ON ecm_chunks (worker, id) WHERE NOT sifted
 """
@@ -31,6 +35,7 @@ class Chunk(Struct, frozen=True):
     numbers: list[str]
     errors: list[str]
     parts: list[Parts] = []
+    undecided: int = 0
     curves: int = 0  # with `pieces`, a sifting's checkpoint
     pieces: dict[int, list[str]] = {}
 
@@ -48,49 +53,82 @@ class Chunks:
         self._database = database
 
     def add(self, lines: Sequence[str], chunk: Chunk) -> int:
-        query = "INSERT INTO ecm_chunks (lines, digest, size, content) VALUES (?, ?, ?, ?)"
-        values = len(lines), digest(lines), len(chunk.numbers), json.encode(chunk).decode()
-        return self._database.execute(query, values).lastrowid or 0
+        query = "INSERT INTO ecm_inputs VALUES (NULL, ?)"
+        number = self._database.execute(query, (json.encode(chunk).decode(),)).lastrowid or 0
+        query = "INSERT INTO ecm_chunks (id, lines, digest, size) VALUES (?, ?, ?, ?)"
+        self._database.execute(query, (number, len(lines), digest(lines), len(chunk.numbers)))
+        return number
 
     def origin(self, number: int) -> tuple[int, bytes] | None:
         """How many lines it was made from, and their digest."""
         rows = self._database.rows("SELECT lines, digest FROM ecm_chunks WHERE id = ?", number)
         return rows[0] if rows else None
 
+    def input(self, number: int) -> Chunk:
+        query = "SELECT content FROM ecm_inputs WHERE id = ?"
+        return json.decode(self._database.value(query, number), type=Chunk)
+
     def get(self, number: int, *, sifted: bool) -> Chunk | None:
-        query = "SELECT content FROM ecm_chunks WHERE id = ? AND sifted = ?"
-        content = self._database.value(query, number, sifted)
-        return json.decode(content, type=Chunk) if content else None
+        query = "SELECT checkpoint, answer FROM ecm_chunks WHERE id = ? AND sifted = ?"
+        for checkpoint, answer in self._database.rows(query, number, sifted):
+            if sifted:
+                return json.decode(answer, type=Chunk)
+            saved = json.decode(checkpoint or "[0,{}]", type=tuple[int, dict[int, list[str]]])
+            return structs.replace(self.input(number), curves=saved[0], pieces=saved[1])
+        return None
 
     def sifted(self) -> Iterator[Chunk]:
         last = self._database.value("SELECT max(id) FROM ecm_chunks") or 0
         return filter(None, (self.get(number + 1, sifted=True) for number in range(last)))
 
-    def lease(self, worker: int, level: float | None) -> tuple[int, Chunk] | None:
+    def sifted_by(self, worker: int) -> list[int]:
+        query = "SELECT id FROM ecm_chunks WHERE sifted AND author = ?"
+        return [number for (number,) in self._database.rows(query, worker)]
+
+    def lease(self, worker: int, level: float | None) -> int | None:
         """The level is the lowest that any worker was asked for."""
-        rows = self._database.rows(
+        number: int | None = self._database.value(
             "UPDATE ecm_chunks SET worker = ?, level = min(?2, coalesce(level, ?2)) WHERE id = "
-            "(SELECT min(id) FROM ecm_chunks WHERE NOT sifted AND worker IS NULL) "
-            "RETURNING id, content",
+            "(SELECT min(id) FROM ecm_chunks WHERE NOT sifted AND worker IS NULL) RETURNING id",
             worker,
             level,
         )
-        return (rows[0][0], json.decode(rows[0][1], type=Chunk)) if rows else None
+        return number
 
-    def level(self, number: int) -> float:
-        return self._database.value("SELECT level FROM ecm_chunks WHERE id = ?", number) or 0.0
+    def level(self, number: int) -> float | None:
+        level: float | None = self._database.value(
+            "SELECT level FROM ecm_chunks WHERE id = ?", number
+        )
+        return level
+
+    def is_only_by(self, number: int, worker: int) -> bool:
+        query = "SELECT author FROM ecm_chunks WHERE id = ?"
+        return self._database.value(query, number) in (None, worker)
 
     def release(self, worker: int) -> None:
         query = "UPDATE ecm_chunks SET worker = NULL WHERE NOT sifted AND worker = ?"
         self._database.execute(query, (worker,))
 
-    def save(self, number: int, chunk: Chunk) -> None:
-        query = "UPDATE ecm_chunks SET content = ? WHERE id = ?"
-        self._database.execute(query, (json.encode(chunk).decode(), number))
+    def save(self, number: int, worker: int, curves: int, pieces: dict[int, list[str]]) -> None:
+        """The author of what several have saved is -1."""
+        self._database.execute(
+            "UPDATE ecm_chunks SET checkpoint = ?, author = iif(author != ?2, -1, ?2) WHERE id = ?",
+            (json.encode((curves, pieces)).decode(), worker, number),
+        )
 
-    def answer(self, number: int, chunk: Chunk) -> None:
-        self.save(number, chunk)
-        query = "UPDATE ecm_chunks SET sifted = 1, worker = NULL WHERE id = ?"
+    def forget_saves(self, worker: int) -> None:
+        query = "UPDATE ecm_chunks SET checkpoint = NULL WHERE NOT sifted AND author IN (?, -1)"
+        self._database.execute(query, (worker,))
+
+    def answer(self, number: int, chunk: Chunk, author: int | None) -> None:
+        self._database.execute(
+            "UPDATE ecm_chunks SET sifted = 1, worker = NULL, checkpoint = NULL, answer = ?,"
+            " author = coalesce(?, author) WHERE id = ?",
+            (json.encode(chunk).decode(), author, number),
+        )
+
+    def reopen(self, number: int) -> None:
+        query = "UPDATE ecm_chunks SET sifted = 0, answer = NULL, author = NULL WHERE id = ?"
         self._database.execute(query, (number,))
 
     def waiting(self) -> int:

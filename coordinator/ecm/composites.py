@@ -92,6 +92,18 @@ class Composites:
         query = "SELECT count(*) FROM (SELECT 1 FROM ecm_composites WHERE open LIMIT ?)"
         return int(self._database.value(query, most))
 
+    def latest_primes(self, most: int) -> list[str]:
+        """Of the newest composites that have split."""
+        split = self.select("parts NOT NULL ORDER BY id DESC LIMIT ?", most)
+        return [prime for c in split if c.parts for prime in c.parts.primes][:most]
+
+    def with_heirs(self, composite: Composite) -> list[Composite]:
+        """It and all that it has split into, each once."""
+        family = {composite.n: composite}
+        for part in composite.parts.composites if composite.parts else ():
+            family |= {heir.n: heir for heir in self.with_heirs(self[part])}
+        return [*family.values()]
+
     def expand(self, parts: Parts) -> tuple[list[str], list[Composite]]:
         """The primes, and the composites that have not split, each in ascending order."""
         primes, pending, left = list(parts.primes), list(parts.composites), []

@@ -1,11 +1,13 @@
 """Curves on single composites: which to run next, and what follows from their results."""
 
 import logging
+from collections.abc import Callable
 from math import ceil, inf
 
 from gmpy2 import gcd, mpz
 from msgspec import structs
 
+from rhomill.coordinator.audits import Audits
 from rhomill.coordinator.campaign import InvalidResultError
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.ecm.composites import Composite, Composites, Parts, split
@@ -15,7 +17,16 @@ from rhomill.host.ecm.bounds import best_b2, best_bounds, products, size_sought
 from rhomill.host.ecm.effort import Effort, Run
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.rows import KERNEL_BITS, words_for
-from rhomill.host.ecm.units import Cancel, EcmRequest, EcmUnit, Finished, Found, Saved, weight
+from rhomill.host.ecm.units import (
+    Cancel,
+    EcmRequest,
+    EcmUnit,
+    Finished,
+    Found,
+    RunCurves,
+    Saved,
+    weight,
+)
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +37,8 @@ _NOTABLE_B1 = 30_000  # smaller finds come too fast to be worth a line
 
 
 class Hunt:
-    def __init__(self, database: Database, job: EcmJob, state: State) -> None:
-        self._job, self._state = job, state
+    def __init__(self, database: Database, job: EcmJob, state: State, audits: Audits) -> None:
+        self._job, self._state, self._audits = job, state, audits
         self.composites, self.units = Composites(database), Units(database)
 
     def adopt(self, n: str, effort: Effort) -> None:
@@ -58,6 +69,13 @@ class Hunt:
                 self.settle(self.composites.update(composite, effort=effort))
             last = some[-1].id
 
+    def revise_effort(self, composite: Composite, change: Callable[[Effort], Effort]) -> None:
+        """Its heirs' too, since what it has withstood, they have."""
+        for heir in self.composites.with_heirs(composite):
+            revised = self.composites.update(heir, effort=change(heir.effort))
+            if heir.id == composite.id or not self._job.one:
+                self.settle(revised)
+
     def recall(self, worker: int) -> list[EcmUnit]:
         return [Cancel(unit) for unit in self.units.recall(worker)]
 
@@ -79,14 +97,14 @@ class Hunt:
             budget -= budget if unit.method == P_MINUS_1 else unit.count * _cost(n, unit.run)
         return given
 
-    def check(self, result: Found | Saved | Finished) -> None:
+    def _check(self, result: Found | Saved | Finished) -> UnitRow:
         if not (known := self.units.select("id = ?", result.id)):
             raise InvalidResultError("it names a unit that was never given out.")
         unit, n = known[0], mpz(self.composites[known[0].modulus].n)
         if isinstance(result, Found):
             if result.lane >= unit.count or result.divisor == "1" or n % mpz(result.divisor):
                 raise InvalidResultError("what it found is not a factor.")
-            return
+            return unit
         curves = 0 if unit.method == P_MINUS_1 else unit.count
         if isinstance(result, Saved):
             progress, size = result.progress, 16 * words_for(n.bit_length())
@@ -96,30 +114,41 @@ class Hunt:
             void, fits = result.void, len(result.witnesses) == 4 * curves
         if not fits or max(void, default=-1) >= curves or len(set(void)) < len(void):
             raise InvalidResultError("its curves do not match their unit.")
+        if void and not self.units.has_find(unit.modulus):
+            raise InvalidResultError("its curves stopped at finds that it never sent.")
+        return unit
 
     def accept(self, worker: int, result: Found | Saved | Finished) -> int:
-        [unit] = self.units.select("id = ?", result.id)
+        unit = self._check(result)
         composite = self.composites[unit.composite]
         if isinstance(result, Found):
             self.units.record(result)
-            if self._learn(composite, mpz(result.divisor)) and unit.b1 >= _NOTABLE_B1:
+            if self.learn(composite, mpz(result.divisor)) and unit.b1 >= _NOTABLE_B1:
                 name = f"curve {unit.method}:{unit.first + result.lane}"
                 where = f"stage {result.stage} of {'P−1' if unit.method == P_MINUS_1 else name}"
                 log.info("Found %s in %s, with B1 = %d.", result.divisor, where, unit.b1)
         elif unit.state == "open" and isinstance(result, Saved):
-            self.units.save(unit, result)
+            self.units.save(unit, result, worker)
         elif unit.state == "open" and isinstance(result, Finished):
-            self.units.finish(unit, result, worker)
-            if unit.method == P_MINUS_1:
-                self.settle(composite)
-                return 0
-            # A curve that stopped at one find has not searched for the others.
-            count = unit.count - (0 if self._job.b1 else len(result.void))
-            effort = composite.effort.plus(unit.run._replace(b2=result.b2, curves=count))
-            self.settle(self.composites.update(composite, effort=effort))
-            self._state.curves += unit.count
-            return unit.count
+            return self._finish(unit, composite, result, worker)
         return 0
+
+    def _finish(self, unit: UnitRow, composite: Composite, result: Finished, worker: int) -> int:
+        # A curve that stopped at one find has not searched for the others.
+        count = unit.count - (0 if self._job.b1 else len(result.void))
+        done = self.units.finish(unit, result, worker, count)
+        if unit.method == P_MINUS_1:
+            self.settle(composite)
+            return 0
+        if done.id and done.lane is not None and self._audits.sample(worker):
+            family, n = done.run.family, self.composites[unit.modulus].n
+            curve = RunCurves(done.id, n, family, unit.first + done.lane, 1, unit.b1, 0, 0)
+            claim = result.witnesses[4 * done.lane :][:4]
+            self._audits.open(worker, curve, claim, alone=unit.is_only_by(worker))
+        effort = composite.effort.plus(done.run._replace(curves=count))
+        self.settle(self.composites.update(composite, effort=effort))
+        self._state.curves += unit.count
+        return unit.count
 
     def _reached(self, effort: Effort) -> float:
         return effort.curves if self._job.b1 else effort.level
@@ -152,13 +181,13 @@ class Hunt:
         self.settle(composite)
         return unit
 
-    def _learn(self, composite: Composite, divisor: int) -> bool:
+    def learn(self, composite: Composite, divisor: int) -> bool:
         """Whether the divisor splits it, or one of its parts."""
         if (divisor := gcd(divisor, n := mpz(composite.n))) == 1:
             return False
         if composite.parts:
             parts = dict.fromkeys(() if self._job.one else composite.parts.composites)
-            return any([self._learn(self.composites[part], divisor) for part in parts])  # noqa: C419
+            return any([self.learn(self.composites[part], divisor) for part in parts])  # noqa: C419
         if divisor == n:
             self._back_up(composite)
             return False

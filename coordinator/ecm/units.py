@@ -12,6 +12,7 @@ from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.units import Finished, Found, Progress, RunCurves, RunPMinus1, Saved
 
 P_MINUS_1 = "p-1"
+_SEVERAL = -1  # in place of a worker
 
 # A unit runs modulo `modulus`. Its curves count for `composite`, which is that or a cofactor.
 SCHEMA = """
@@ -29,6 +30,8 @@ CREATE TABLE ecm_units (
     worker INTEGER REFERENCES workers,
     lane INTEGER,
     witness INTEGER,
+    author INTEGER,
+    counted INTEGER NOT NULL,
     progress BLOB
 );
 CREATE INDEX ecm_open_units ON ecm_units (composite) WHERE state = 'open';
@@ -58,6 +61,11 @@ class UnitRow:
     worker: int | None = None
     lane: int | None = None  # the curve whose witness is kept
     witness: int | None = None
+    author: int | None = None  # the worker that saved it, and at last the one that finished it
+    counted: int = 0  # curves that it added to its composite's effort
+
+    def is_only_by(self, worker: int) -> bool:
+        return self.author in (None, worker)
 
     @property
     def run(self) -> Run:
@@ -104,7 +112,9 @@ class Units:
         return [unit for (unit,) in self._database.rows(query, worker)]
 
     def cancel(self, unit: UnitRow) -> None:
-        query = "UPDATE ecm_units SET state = 'cancelled', progress = NULL WHERE id = ?"
+        query = (
+            "UPDATE ecm_units SET state = 'cancelled', progress = NULL, witness = NULL WHERE id = ?"
+        )
         self._database.execute(query, (unit.id,))
 
     def hand_down(self, composite: int, cofactor: int) -> None:
@@ -124,23 +134,38 @@ class Units:
         saved = self._database.value("SELECT progress FROM ecm_units WHERE id = ?", unit.id)
         return msgpack.decode(saved, type=Progress) if saved else None
 
-    def save(self, unit: UnitRow, saved: Saved) -> None:
+    def save(self, unit: UnitRow, saved: Saved, worker: int) -> None:
         old, new = self.progress(unit), saved.progress
         if not old or (old.b1, old.b2, old.finished) < (new.b1, new.b2, new.finished):
             b2, size = (unit.b2, unit.size) if saved.b2 is None else (saved.b2, None)
-            query = "UPDATE ecm_units SET progress = ?, b2 = ?, size = ? WHERE id = ?"
-            self._database.execute(query, (msgpack.encode(new), b2, size, unit.id))
+            author = worker if unit.is_only_by(worker) else _SEVERAL
+            query = "UPDATE ecm_units SET progress = ?, b2 = ?, size = ?, author = ? WHERE id = ?"
+            self._database.execute(query, (msgpack.encode(new), b2, size, author, unit.id))
 
-    def finish(self, unit: UnitRow, result: Finished, worker: int) -> None:
+    def finish(self, unit: UnitRow, result: Finished, worker: int, counted: int) -> UnitRow:
         """One witness is kept, and the worker cannot know which."""
         lanes = sorted(set(range(len(result.witnesses) // 4)) - set(result.void))
         lane = choice(lanes) if lanes else None
         witness = lane is not None and int.from_bytes(result.witnesses[4 * lane :][:4], "little")
         self._database.execute(
             "UPDATE ecm_units SET state = 'finished', progress = NULL, size = NULL, b2 = ?, "
-            "lane = ?, witness = ?, worker = nullif(worker, ?) WHERE id = ?",
-            (result.b2, lane, witness if lanes else None, worker, unit.id),
+            "lane = ?, witness = ?, counted = ?, author = ?5, worker = nullif(worker, ?5) "
+            "WHERE id = ?",
+            (result.b2, lane, witness if lanes else None, counted, worker, unit.id),
         )
+        return self.select("id = ?", unit.id)[0]
+
+    def forget_saves(self, worker: int) -> None:
+        """Its name stays on them, since another worker may be running one already."""
+        query = "UPDATE ecm_units SET progress = NULL WHERE state = 'open' AND author IN (?, ?)"
+        self._database.execute(query, (worker, _SEVERAL))
+
+    def has_find(self, modulus: int) -> bool:
+        query = (
+            "SELECT 1 FROM ecm_finds CROSS JOIN ecm_units ON id = unit WHERE modulus = ?"
+            " ORDER BY ecm_finds.rowid DESC LIMIT 1"
+        )
+        return bool(self._database.rows(query, modulus))
 
     def record(self, found: Found) -> None:
         query = "INSERT OR IGNORE INTO ecm_finds VALUES (?, ?, ?, ?)"

@@ -1,19 +1,21 @@
 """The rho campaign: hands out walks, collects points, and turns a collision into the answer."""
 
-import logging
-from collections import Counter
 from functools import cached_property
+from time import monotonic
 
 import numpy as np
 
+from rhomill.coordinator.audits import Audits
 from rhomill.coordinator.campaign import InvalidResultError
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.rho.checkpoints import Checkpoints
-from rhomill.coordinator.rho.points import PointStore
+from rhomill.coordinator.rho.matches import Matches
+from rhomill.coordinator.rho.seeds import SeedRanges
 from rhomill.coordinator.rho.state import State
+from rhomill.coordinator.rho.store import PointStore
+from rhomill.coordinator.rho.watch import Watch
 from rhomill.host.numbers import Number
-from rhomill.host.rho.collision import Miss, solve_collision
-from rhomill.host.rho.odds import is_plausible
+from rhomill.host.rho.collision import Miss
 from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.records import POINT, WALKER, Records, total_length
 from rhomill.host.rho.units import (
@@ -22,39 +24,43 @@ from rhomill.host.rho.units import (
     CheckpointPart,
     Retrace,
     Retraced,
+    Rewalk,
     RhoRequest,
     RhoResult,
     RhoSetup,
     RhoUnit,
-    Seeds,
     Walked,
 )
 from rhomill.host.rho.walk import Walk
 
-log = logging.getLogger(__name__)
-
 # Each walk in flight ends up wasting one mean length. Workers share out this part of the
 # expected steps to waste: each newcomer gets half of what is left.
 _WASTE_SHARE = 0.25
-_RETRACE_ATTEMPTS = 3  # the fault may be the retracer's, and a real collision is precious
+# An audit retraces on one lane, 10^4 times slower than a GPU: this takes a tenth of its host core.
+_AUDIT_SHARE = 1e-5
 _MAX_SEEDS_A_UNIT = 1 << 24
-_POINTS_A_WINDOW = 2000  # the rate of points is judged afresh after this many were due
+_AUDITS_A_UNIT = 1024  # that its seeds may lead to, or the auditors would fall behind for good
+_SEARCH_SHARE, _SEARCH_SECONDS = 0.25, 0.1  # of the coordinator's time; and the most at once
 
 
 class RhoCampaign:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.setup = database.setup_of(RhoSetup)
-        self.problem = Problem(self.setup.curve)
-        self.state = database.load_state(State)
-        self.points = PointStore(database)
-        self.checkpoints = Checkpoints(database)
-        self._retracers: dict[int, int] = {}  # match → worker
-        self._misses: dict[int, list[int]] = {}  # match → workers whose retrace did not confirm it
-        self._window_steps, self._window_points = Counter[int](), Counter[int]()
-        self._warned: set[tuple[int, str]] = set()
         if self.setup.identity:
             self.setup.identity.check_supported()
+        self.problem = Problem(self.setup.curve)
+        self.audits, self._watch = Audits(database, self, _AUDIT_SHARE), Watch(database)
+        self.reload()
+
+    def reload(self) -> None:
+        self.state = self.database.load_state(State)
+        self.store = PointStore(self.database, self.state)
+        self.points = self.store.points
+        self.matches = Matches(self.database, self.points)
+        self.checkpoints = Checkpoints(self.database)
+        self._seeds = SeedRanges(self.database, self.state)
+        self._tended = monotonic()
 
     @cached_property
     def walk(self) -> Walk:
@@ -65,152 +71,132 @@ class RhoCampaign:
         return self.state.log is not None
 
     def assign(self, worker: int, request: RhoRequest) -> list[RhoUnit]:
+        self._enrol(worker)
         units: list[RhoUnit] = []
         if request.capacity:
             units.append(self._budget(worker, request.capacity))
-        if request.supply:
-            units += self.checkpoints.lend(worker, request.supply) or [self._seeds(request.supply)]
-        if request.can_retrace:
+        if saved := self.checkpoints.lend(worker, request.supply):
+            units += saved
+        elif request.seeds:
+            most = min(_MAX_SEEDS_A_UNIT, _AUDITS_A_UNIT / (self.audits.share or _AUDIT_SHARE))
+            units.append(self._seeds.hand_out(worker, min(request.seeds, int(most))))
+            self.database.save_state(self.state)
+        if request.can_retrace and self.matches.are_open and self.audits.is_trusted(worker):
             units += self._retrace(worker)
         return units
 
     def release(self, worker: int) -> None:
-        self._retracers = {m: holder for m, holder in self._retracers.items() if holder != worker}
-
-    def check(self, result: RhoResult) -> None:
-        if isinstance(result, CheckpointPart) and len(result.walkers) % WALKER.itemsize:
-            raise InvalidResultError("a checkpoint is cut short.")
-        if isinstance(result, Walked):
-            if len(result.points) % POINT.itemsize:
-                raise InvalidResultError("a batch of points is cut short.")
-            points = np.frombuffer(result.points, POINT)
-            if (points["seed"] - np.uint64(self.state.first_seed) >= self.state.seeds).any():
-                raise InvalidResultError("a point has a seed that was never handed out.")
-            if (points["length"] > self.walk.max_length).any():
-                raise InvalidResultError("a point's walk is longer than any may be.")
+        self.matches.release(worker)
+        self.checkpoints.release(worker)
+        self._seeds.forget(worker)
+        self._watch.forget(worker)
 
     def accept(self, worker: int, result: RhoResult) -> int:
-        self.database.execute("INSERT OR IGNORE INTO rho_workers (worker) VALUES (?)", (worker,))
+        self._enrol(worker)
         match result:
             case Walked():
                 self._accept_points(worker, result)
             case CheckpointPart() if not self.finished:
+                if len(result.walkers) % WALKER.itemsize:
+                    raise InvalidResultError("a checkpoint is cut short.")
                 self.checkpoints.add_part(worker, result.walkers)
             case CheckpointEnd():
                 if self.checkpoints.complete(worker, result):
                     query = "UPDATE rho_workers SET unsaved = 0 WHERE worker = ?"
                     self.database.execute(query, (worker,))
             case Retraced() if not self.finished:
-                self._accept_retrace(worker, result)
+                self.accept_retrace(result)
         self.database.save_state(self.state)
         return result.steps if isinstance(result, Walked) else 0
 
-    def _budget(self, worker: int, capacity: int) -> Budget:
-        total = _WASTE_SHARE * self.problem.expected_steps * self.walk.points_per_step
-        given = self.database.value(
-            "SELECT total(walks) FROM rho_workers JOIN workers ON id = worker"
-            " WHERE present AND id != ?",
-            worker,
-        )
-        sharers = len(self._present_workers())
-        # Where the others have taken nearly all, a fair share is worth the extra waste.
-        walks = min(capacity, max(1, int(max(total - given, total / max(1, sharers)) / 2)))
-        self.database.execute(
-            "INSERT INTO rho_workers (worker, walks) VALUES (?1, ?2)"
-            " ON CONFLICT DO UPDATE SET walks = ?2",
-            (worker, walks),
-        )
-        return Budget(walks)
-
-    def _seeds(self, wanted: int) -> Seeds:
-        first = (self.state.first_seed + self.state.seeds) % 2**64
-        seeds = Seeds(first, min(wanted, _MAX_SEEDS_A_UNIT))
-        self.state.seeds += seeds.count
-        self.database.save_state(self.state)
-        return seeds
-
-    def _retrace(self, worker: int) -> list[Retrace]:
-        query = "SELECT id FROM rho_matches WHERE outcome IS NULL ORDER BY id LIMIT ?"
-        for (match,) in self.database.rows(query, len(self._retracers) + len(self._misses) + 1):
-            missed = set(self._misses.get(match, ()))
-            if worker in missed and self._present_workers() - missed:
-                continue
-            if self._retracers.setdefault(match, worker) == worker:
-                return [Retrace(match, self._matched_points(match).tobytes())]
-        return []
-
-    def _present_workers(self) -> set[int]:
-        return {worker for (worker,) in self.database.rows("SELECT id FROM workers WHERE present")}
-
-    def _matched_points(self, match: int) -> Records:
-        [numbers] = self.database.rows("SELECT one, other FROM rho_matches WHERE id = ?", match)
-        return np.array([self.points.get(number) for number in numbers], POINT)
-
-    def _accept_points(self, worker: int, walked: Walked) -> None:
-        state, points = self.state, np.frombuffer(walked.points, POINT)
-        stored, matches = self.points.add(worker, points)
-        for pair in matches:
-            self.database.execute("INSERT INTO rho_matches (one, other) VALUES (?, ?)", pair)
-        state.steps += walked.steps
-        state.finished_steps += total_length(stored)
-        state.repeats += len(points) - len(stored)
-        state.cycles += walked.cycles
-        state.exceptional += walked.exceptional
-        state.faulty += walked.faulty
-        self.database.execute(
-            "UPDATE rho_workers SET unsaved = unsaved + ? WHERE worker = ?",
-            (walked.steps - total_length(points) - walked.discarded_steps, worker),
-        )
-        if walked.faulty:
-            self._warn(worker, "%s ended walks off the curve, so it is making errors.")
-        self._watch_rate(worker, walked.steps, len(points))
-
-    def _watch_rate(self, worker: int, steps: int, points: int) -> None:
-        self._window_steps[worker] += steps
-        self._window_points[worker] += points
-        steps, points = self._window_steps[worker], self._window_points[worker]
-        due = steps * self.walk.points_per_step
-        # After a collision, walks overlap and their points are no longer independent.
-        if not is_plausible(points, due) and not self._has_open_matches():
-            self._warn(
-                worker,
-                "%s found %s points in %s steps, where about %s were due. Chance cannot explain "
-                "that: check it with `rhomill selftest` and `rhomill verify`.",
-                *(f"{number:,.0f}" for number in (points, steps, due)),
-            )
-        if due > _POINTS_A_WINDOW:
-            del self._window_steps[worker], self._window_points[worker]
-
-    def _has_open_matches(self) -> bool:
-        return bool(self.database.rows("SELECT 1 FROM rho_matches WHERE outcome IS NULL LIMIT 1"))
-
-    def _accept_retrace(self, worker: int, retraced: Retraced) -> None:
+    def accept_retrace(self, retraced: Retraced) -> None:
         match = retraced.match
-        self._retracers.pop(match, None)
-        if not self.database.rows(
-            "SELECT 1 FROM rho_matches WHERE id = ? AND outcome IS NULL", match
-        ):
-            return
-        points = self._matched_points(match)
-        digest, seeds = int(points["hash"][0]), points["seed"].tolist()
-        outcome = solve_collision(self.walk, digest, seeds, retraced.counts)
-        if not isinstance(outcome, Miss):
+        outcome = self.matches.solve(self.walk, match, retraced.counts)
+        if outcome is Miss.WRONG_POINT and (audit := self.matches.audit(match)) is None:
+            self.matches.await_audits(match, min(map(self._audit, self.matches.numbers(match))))
+        elif outcome is Miss.WRONG_POINT and not self._is_under_audit(audit):
+            raise InvalidResultError("it retraced two walks wrongly, which audits had confirmed.")
+        elif isinstance(outcome, int):
             assert self.problem.is_log(outcome)
             self.state.log = Number(outcome)
             self.checkpoints.clear()
-        elif outcome is Miss.WRONG_POINT:
-            self._warn(worker, "%s retraced a walk that does not end at its stored point.")
-            self._misses.setdefault(match, []).append(worker)
-            if len(self._misses[match]) < _RETRACE_ATTEMPTS:
-                return
-        self._misses.pop(match, None)
-        self.database.execute(
-            "UPDATE rho_matches SET outcome = ? WHERE id = ?",
-            (outcome if isinstance(outcome, Miss) else "solved", match),
-        )
 
-    def _warn(self, worker: int, message: str, *details: str) -> None:
-        if (worker, message) not in self._warned:
-            self._warned.add((worker, message))
-            name = self.database.value("SELECT name FROM workers WHERE id = ?", worker)
-            log.warning(message, name, *details)
+    def tend(self) -> None:
+        seconds = (monotonic() - self._tended) * _SEARCH_SHARE / (1 - _SEARCH_SHARE)
+        if not self.finished and self.store.search(min(seconds, _SEARCH_SECONDS)):
+            self.database.save_state(self.state)
+        self._tended = monotonic()
+
+    def confirms(self, question: Rewalk, claim: bytes, answer: bytes) -> bool:
+        return claim == answer
+
+    def discard(self, question: Rewalk) -> None:
+        self.store.discard(question.number)
+        self.database.save_state(self.state)
+
+    def set_aside(self, worker: int) -> None:
+        self.store.set_aside(worker)
+        self.checkpoints.drop(worker)
+        steps = self.database.value("SELECT steps FROM rho_workers WHERE worker = ?", worker)
+        self.state.steps = max(self.state.finished_steps, self.state.steps - int(steps or 0))
+        self.database.save_state(self.state)
+
+    def _enrol(self, worker: int) -> None:
+        self.database.execute("INSERT OR IGNORE INTO rho_workers (worker) VALUES (?)", (worker,))
+
+    def _budget(self, worker: int, capacity: int) -> Budget:
+        total = _WASTE_SHARE * self.problem.expected_steps * self.walk.points_per_step
+        [(sharers, given)] = self.database.rows(
+            "SELECT count(*), total(walks * (id != ?)) FROM workers"
+            " LEFT JOIN rho_workers ON id = worker WHERE present",
+            worker,
+        )
+        # Where the others have taken nearly all, a fair share is worth the extra waste.
+        walks = min(capacity, max(1, int(max(total - given, total / max(1, sharers)) / 2)))
+        self.database.execute("UPDATE rho_workers SET walks = ? WHERE worker = ?", (walks, worker))
+        return Budget(walks)
+
+    def _retrace(self, worker: int) -> list[Retrace]:
+        for retrace, audit in self.matches.open():
+            if not self._is_under_audit(audit) and self.matches.lease(retrace.match, worker):
+                return [retrace]
+        return []
+
+    def _is_under_audit(self, first: int | None) -> bool:
+        return first is not None and any(map(self.audits.is_open, (first, first + 1)))
+
+    def _accept_points(self, worker: int, walked: Walked) -> None:
+        if len(walked.points) % POINT.itemsize:
+            raise InvalidResultError("a batch of points is cut short.")
+        state, points = self.state, np.frombuffer(walked.points, POINT)
+        if (points["length"] > self.walk.max_length).any():
+            raise InvalidResultError("a point's walk is longer than any may be.")
+        inherited = len(points) - int(self._seeds.are_own(worker, points["seed"]).sum())
+        borrowed = self.database.value(
+            "UPDATE rho_workers SET steps = steps + ?1, unsaved = unsaved + ?1 - ?2,"
+            " borrowed = borrowed - ?3 WHERE worker = ?4 RETURNING borrowed",
+            walked.steps,
+            min(total_length(points) + walked.discarded_steps, 2**63 - 1),
+            inherited,
+            worker,
+        )
+        state.steps += walked.steps
+        if borrowed < 0:
+            raise InvalidResultError("a point has a seed that it was never given.")
+        first = len(self.store.index)
+        self.store.add(worker, points)
+        for place in self.audits.sample(worker, len(points)) if len(points) else ():
+            self._audit(first + place)
+        state.cycles += walked.cycles
+        state.exceptional += walked.exceptional
+        state.faulty += walked.faulty
+        self._watch.observe(worker, walked, self.walk.points_per_step, self.matches.are_open)
+
+    def _audit(self, number: int) -> int:
+        """A walk that came in a checkpoint may have gone wrong in other hands."""
+        if not (stored := self.points.get(number)):
+            return 0
+        point: Records = stored.point
+        question = Rewalk(number, int(point["seed"]), int(point["length"]))
+        [alone] = self._seeds.are_own(stored.worker, np.array([point["seed"]])).tolist()
+        return self.audits.open(stored.worker, question, point["hash"].tobytes(), alone=alone)

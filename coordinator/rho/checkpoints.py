@@ -1,6 +1,8 @@
 """Walks in flight, saved so that any worker on any device can take them up."""
 
 import logging
+from collections.abc import Iterator
+from functools import cached_property
 from zlib import crc32
 
 import numpy as np
@@ -30,7 +32,6 @@ CREATE TABLE rho_walkers (
 )
 """
 
-_ORPHANED = "holder IN (SELECT id FROM workers WHERE NOT present)"
 _WALKS_A_REPLY = MAX_MESSAGE_BYTES // 4 // WALKER.itemsize
 
 
@@ -39,6 +40,19 @@ class Checkpoints:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    @cached_property
+    def _absent(self) -> set[int]:
+        """The holders that may have left, so that `lend` need not look at every part."""
+        return {row[0] for row in self._database.rows("SELECT DISTINCT holder FROM rho_parts")}
+
+    def release(self, worker: int) -> None:
+        self._absent.add(worker)
+
+    def drop(self, worker: int) -> None:
+        """Its own parts. Those that it had only borrowed are as good as they were."""
+        query = "DELETE FROM rho_parts WHERE holder = ? AND stage != 'lent'"
+        self._database.execute(query, (worker,))
 
     def add_part(self, worker: int, data: bytes) -> None:
         walkers = np.frombuffer(data, WALKER)
@@ -68,11 +82,8 @@ class Checkpoints:
     def lend(self, worker: int, walks: int) -> list[SavedWalks]:
         """Parts that no present worker holds, until there are `walks` or a reply is full."""
         database, lent = self._database, []
-        database.execute(f"DELETE FROM rho_parts WHERE stage = 'partial' AND {_ORPHANED}")
         walks = min(walks, _WALKS_A_REPLY)
-        for part, size in database.rows(f"SELECT id, walks FROM rho_parts WHERE {_ORPHANED}"):
-            if walks <= 0:
-                break
+        for part, size in self._orphans() if walks else ():
             query = "SELECT crc32, walkers FROM rho_walkers WHERE part = ?"
             [(checksum, data)] = database.rows(query, part)
             if checksum != crc32(data):
@@ -82,14 +93,29 @@ class Checkpoints:
             database.execute(
                 "UPDATE rho_parts SET holder = ?, stage = 'lent' WHERE id = ?", (worker, part)
             )
+            query = "UPDATE rho_workers SET borrowed = borrowed + ? WHERE worker = ?"
+            database.execute(query, (size, worker))
             lent.append(SavedWalks(part, data))
-            walks -= size
+            if (walks := walks - size) <= 0:
+                break
         return lent
+
+    def _orphans(self) -> Iterator[tuple[int, int]]:
+        database = self._database
+        for holder in list(self._absent):
+            if not database.value("SELECT present FROM workers WHERE id = ?", holder):
+                query = "DELETE FROM rho_parts WHERE holder = ? AND stage = 'partial'"
+                database.execute(query, (holder,))
+                yield from database.rows("SELECT id, walks FROM rho_parts WHERE holder = ?", holder)
+            self._absent.remove(holder)
 
     def totals(self) -> tuple[int, int]:
         """The saved walks, and the steps in them."""
-        rows = self._database.rows("SELECT walks, steps FROM rho_parts WHERE stage != 'partial'")
-        return sum(walks for walks, _ in rows), sum(steps for _, steps in rows)
+        [(walks, high, low)] = self._database.rows(
+            "SELECT total(walks), total(steps >> 32), total(steps & 0xFFFFFFFF) FROM rho_parts"
+            " WHERE stage != 'partial'"
+        )
+        return int(walks), (int(high) << 32) + int(low)  # in halves, since the sum can pass 2^63
 
     def clear(self) -> None:
         self._database.execute("DELETE FROM rho_parts")

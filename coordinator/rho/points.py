@@ -1,119 +1,102 @@
-"""Distinguished points: appended in batches, and searched for equal hashes in memory."""
+"""Distinguished points, in the order of their arrival. None is ever changed or deleted."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rhomill.coordinator.database import Database
-from rhomill.host.rho.records import POINT, Records, Words
+from rhomill.host.rho.records import POINT, Records
 
+# A row with a `least_seed` has short records, whose seeds count up from it.
 SCHEMA = """
 CREATE TABLE rho_points (
     first INTEGER PRIMARY KEY,
     worker INTEGER NOT NULL REFERENCES workers,
+    least_seed BLOB,
     points BLOB NOT NULL
-)
+);
+CREATE TABLE rho_discards (number INTEGER PRIMARY KEY)
 """
 
-_MAX_PARTNERS = 4  # a new point is matched with at most this many of those that share its hash
-_ROWS_A_READ = 64
+_SHORT = np.dtype([("hash", "<u8"), ("seed", "<u4"), ("length", "<u4")])
+_ROW_BYTES = 976  # four rows fill one of SQLite's pages, and a larger row can waste half of one
+_ROWS_A_READ = 1024
+_QUARANTINED = "SELECT id FROM workers WHERE quarantine NOT NULL"
 
 
-class HashIndex:
-    """Sorted runs, each at least twice the next, so that there are few to search."""
-
-    def __init__(self) -> None:
-        self._runs: list[tuple[Words, Words]] = []
-
-    def add(self, hashes: Words, first: int) -> None:
-        numbers = np.arange(first, first + len(hashes), dtype=np.uint64)
-        while self._runs and len(self._runs[-1][0]) < 2 * len(hashes):
-            older, older_numbers = self._runs.pop()
-            hashes, numbers = np.hstack([older, hashes]), np.hstack([older_numbers, numbers])
-        order = hashes.argsort(kind="stable")
-        self._runs.append((hashes[order], numbers[order]))
-
-    def find(self, hashes: Words) -> dict[int, list[int]]:
-        """The numbers of the points that have each of these hashes, if any do."""
-        found: dict[int, list[int]] = defaultdict(list)
-        hashes = np.unique(hashes)
-        for run, numbers in self._runs:
-            for digest in hashes[run.take(run.searchsorted(hashes), mode="clip") == hashes]:
-                span = slice(run.searchsorted(digest), run.searchsorted(digest, "right"))
-                found[int(digest)] += numbers[span].tolist()
-        return found
+class Stored(NamedTuple):
+    point: Records
+    worker: int
 
 
-class Added(NamedTuple):
-    stored: Records  # without those that were there already
-    matches: list[tuple[int, int]]  # numbers of points with equal hashes and different seeds
-
-
-class PointStore:
-    """Points are numbered from 0, in the order of their arrival."""
+class Points:
+    """Numbered from 0. A point counts unless it is discarded or its worker is quarantined."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def __len__(self) -> int:
-        query = "SELECT first + length(points) / ? FROM rho_points ORDER BY first DESC LIMIT 1"
-        return self._database.value(query, POINT.itemsize) or 0
+        query = "SELECT first, least_seed, points FROM rho_points ORDER BY first DESC LIMIT 1"
+        return sum(first + len(_unpack(*row)) for first, *row in self._database.rows(query))
 
-    def get(self, number: int) -> Records:
-        data = self._database.value(
-            "SELECT substr(points, (?1 - first) * ?2 + 1, ?2) FROM rho_points"
-            " WHERE first <= ?1 ORDER BY first DESC LIMIT 1",
+    def append(self, worker: int, points: Records) -> int:
+        """Gives the first one's number."""
+        first, least = len(self), points["seed"].min()
+        packed, offsets = points, points["seed"] - least
+        if is_short := max(offsets.max(), points["length"].max()) < 1 << 32:
+            packed = points.astype(_SHORT)
+            packed["seed"] = offsets
+        size, base = _ROW_BYTES // packed.itemsize, least.tobytes() if is_short else None
+        starts = range(0, len(points), size)
+        rows = ((first + i, worker, base, packed[i : i + size].tobytes()) for i in starts)
+        self._database.execute_many("INSERT INTO rho_points VALUES (?, ?, ?, ?)", rows)
+        return first
+
+    def get(self, number: int) -> Stored | None:
+        """None if it no longer counts."""
+        rows = self._database.rows(
+            "SELECT first, worker, least_seed, points FROM"
+            " (SELECT * FROM rho_points WHERE first <= ?1 ORDER BY first DESC LIMIT 1)"
+            " JOIN workers ON id = worker"
+            " WHERE quarantine IS NULL AND ?1 NOT IN (SELECT number FROM rho_discards)",
             number,
-            POINT.itemsize,
         )
-        point: Records = np.frombuffer(data, POINT)[0]
-        return point
+        for first, worker, *row in rows:
+            return Stored(_unpack(*row)[number - first], worker)
+        return None
 
-    def batches(self, end: int) -> Iterator[Records]:
-        """All points up to `end`, an earlier length of the store."""
+    def discard(self, number: int) -> None:
+        self._database.execute("INSERT INTO rho_discards VALUES (?)", (number,))
+
+    def read(self, start: int, end: int) -> Iterator[tuple[int, Records, Records]]:
+        """In batches: the first one's number, the points, and their workers."""
         query = (
-            "SELECT points FROM rho_points WHERE first >= ? AND first < ? ORDER BY first LIMIT ?"
+            "SELECT first, worker, least_seed, points FROM rho_points WHERE first < ?2 AND"
+            " first >= (SELECT max(first) FROM rho_points WHERE first <= ?1) LIMIT ?3"
         )
-        first = 0
-        while rows := self._database.rows(query, first, end, _ROWS_A_READ):
-            points = np.frombuffer(b"".join(data for (data,) in rows), POINT)
-            first += len(points)
-            yield points
+        while start < end:
+            rows = self._database.rows(query, start, end, _ROWS_A_READ)
+            parts = [_unpack(*row[2:]) for row in rows]
+            workers = np.repeat([row[1] for row in rows], [*map(len, parts)])
+            span = slice(start - rows[0][0], end - rows[0][0])
+            points = np.frombuffer(b"".join(part.tobytes() for part in parts), POINT)
+            yield start, points[span], workers[span]
+            start = rows[0][0] + len(workers)
 
-    def add(self, worker: int, points: Records) -> Added:
-        first, hashes = len(self), points["hash"]
-        earlier = self._index.find(hashes)
-        digests, counts = np.unique(hashes, return_counts=True)
-        shared = np.hstack([digests[counts > 1], np.array(list(earlier), np.uint64)])
+    def counting(self, start: int, end: int) -> Iterator[Records]:
+        """In batches, those that count."""
+        quarantined = [worker for (worker,) in self._database.rows(_QUARANTINED)]
+        query = "SELECT number - ?1 FROM rho_discards WHERE number BETWEEN ?1 AND ?1 + ?2 - 1"
+        for first, points, workers in self.read(start, end):
+            counts = ~np.isin(workers, quarantined)
+            counts[[place for (place,) in self._database.rows(query, first, len(points))]] = False
+            yield points[counts]
 
-        seen: dict[int, dict[int, int]] = defaultdict(dict)  # hash → seed → number
-        for digest, numbers in earlier.items():
-            seen[digest] = {int(self.get(number)["seed"]): number for number in numbers}
-        repeats: list[int] = []
-        matches: list[tuple[int, int]] = []
-        for i in np.flatnonzero(np.isin(hashes, shared)).tolist():
-            partners, seed = seen[int(hashes[i])], int(points["seed"][i])
-            if seed in partners:
-                repeats.append(i)
-            else:
-                number = first + i - len(repeats)
-                matches += [(other, number) for other in list(partners.values())[:_MAX_PARTNERS]]
-                partners[seed] = number
 
-        stored = np.delete(points, repeats)
-        if len(stored):
-            self._database.execute(
-                "INSERT INTO rho_points VALUES (?, ?, ?)", (first, worker, stored.tobytes())
-            )
-            self._index.add(stored["hash"], first)
-        return Added(stored, matches)
-
-    @cached_property
-    def _index(self) -> HashIndex:
-        index = HashIndex()
-        if hashes := [points["hash"].copy() for points in self.batches(len(self))]:
-            index.add(np.hstack(hashes), 0)
-        return index
+def _unpack(least_seed: bytes | None, data: bytes) -> Records:
+    if least_seed is None:
+        return np.frombuffer(data, POINT)
+    points = np.frombuffer(data, _SHORT).astype(POINT)
+    points["seed"] += np.frombuffer(least_seed, "<u8")
+    return points

@@ -16,6 +16,8 @@ class RhoStatus(Struct, frozen=True):
     seconds: float
     threshold: int | None
     points: int
+    stored_points: int
+    searched_points: int
     expected_points: float
     chance_finished: float
     steps: int
@@ -32,7 +34,7 @@ def rho_status(campaign: RhoCampaign, running: bool) -> RhoStatus:
     database, state, identity = campaign.database, campaign.state, campaign.setup.identity
     saved_walks, saved_steps = campaign.checkpoints.totals()
     unsaved = database.value(
-        "SELECT total(unsaved) FROM rho_workers JOIN workers ON id = worker WHERE present"
+        "SELECT total(unsaved) FROM workers CROSS JOIN rho_workers ON id = worker WHERE present"
     )
     in_flight = saved_steps + (int(unsaved) if running else 0)
     outcomes = dict(database.rows("SELECT outcome, count(*) FROM rho_matches GROUP BY outcome"))
@@ -43,7 +45,9 @@ def rho_status(campaign: RhoCampaign, running: bool) -> RhoStatus:
         log=state.log,
         seconds=round(database.seconds, 3),
         threshold=identity.threshold if identity else None,
-        points=len(campaign.points),
+        points=state.points,
+        stored_points=len(campaign.points),
+        searched_points=state.searched,
         expected_points=state.steps * campaign.walk.points_per_step if identity else 0,
         chance_finished=chance_finished(state.finished_steps, expected),
         steps=state.steps,

@@ -55,6 +55,11 @@ class Tally:
         places: list[list[int]] = np.argwhere(self._pieces_in == 1 << self._fixed).tolist()
         return places
 
+    def zeros(self) -> tuple[int, int]:
+        """Of the finished sums, with one for each output: how many are 0, and how many in all."""
+        sums = self.sums[self._pieces_in == 1 << self._fixed]
+        return sums.size - int(np.count_nonzero(sums)), sums.size
+
     def is_whole(self, number: int) -> bool:
         """Whether the sums that this piece belongs to are finished."""
         return bool((self._pieces_in[self._place(number)] == 1 << self._fixed).all())

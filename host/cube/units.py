@@ -1,5 +1,6 @@
 """What coordinator and workers tell each other about cubes."""
 
+from hashlib import sha256
 from typing import Annotated, TypeAlias
 from zlib import crc32
 
@@ -40,6 +41,11 @@ class Piece(Struct, frozen=True, tag=True):
         """A record for each cube and key: the count of ones, the sums, and sub-sums or a table."""
         words = record_words(recipe, self.dimension, self.tabulate)
         return np.zeros((len(self.cubes), len(self.keys), words), "<u4")
+
+
+def fingerprint(records: bytes) -> bytes:
+    """What an audit compares."""
+    return sha256(records).digest()
 
 
 def head_words(recipe: Recipe) -> int:

@@ -34,7 +34,7 @@ class Effort(Struct, frozen=True):
         same = sum(old.curves for old in self.runs if old[:3] == run[:3])
         others = [old for old in self.runs if old[:3] != run[:3]]
         merged = sorted([*others, run._replace(curves=run.curves + same)])
-        return structs.replace(self, runs=tuple(run for run in merged if run.curves))
+        return structs.replace(self, runs=tuple(run for run in merged if run.curves > 0))
 
     @property
     def curves(self) -> int:

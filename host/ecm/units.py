@@ -12,6 +12,9 @@ from rhomill.host.ecm.rows import KERNEL_BITS
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 48)]
 Decimal: TypeAlias = Annotated[str, Meta(pattern=r"\A[1-9][0-9]*\Z", max_length=MAX_DIGITS)]
 B2: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_B2)]
+Splits: TypeAlias = dict[Count, list[Decimal]]
+
+FACTOR_ANSWER = b"factor "  # and a divisor: an audited curve that stopped, so has no witness
 
 
 def weight(bits: int) -> float:
@@ -97,7 +100,7 @@ class Sifted(Struct, frozen=True, tag=True):
     """By index, the pieces of each number that split, or of both sides of each smooth pair."""
 
     id: Count
-    pieces: dict[Count, list[Decimal]]
+    pieces: Splits
     undecided: Count  # pairs dropped because the effort ran out
     seconds: Annotated[float, Meta(ge=0, le=1e9)]
     kernel_seconds: Annotated[float, Meta(ge=0, le=1e9)]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeAlias
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from rhomill.host.rho.job import CurveTable
 from rhomill.host.rho.problem import Problem
@@ -27,7 +27,8 @@ class RhoSetup(Struct, frozen=True, tag_field="attack", tag="rho"):
 
 class RhoRequest(Struct, frozen=True, tag=True):
     capacity: Count = 0  # the walks that the device could hold, until it has a budget
-    supply: Count = 0  # further walks wanted, saved or new
+    supply: Count = 0  # saved walks that it would take
+    seeds: Count = 0  # wanted, if there are no saved walks
     can_retrace: bool = False
 
 
@@ -52,8 +53,16 @@ class Retrace(Struct, frozen=True, tag=True):
     points: bytes  # the two with equal hashes
 
 
+class Rewalk(Struct, frozen=True, tag=True):
+    """An audit's question: at which hash does the walk of this stored point end?"""
+
+    number: int
+    seed: int
+    length: int
+
+
 class Walked(Struct, frozen=True, tag=True):
-    """The outcome of one launch. Walks that ended without a point are counted by cause."""
+    """The outcome of some launches. Walks that ended without a point are counted by cause."""
 
     steps: Count
     points: bytes
@@ -61,6 +70,10 @@ class Walked(Struct, frozen=True, tag=True):
     exceptional: Count = 0
     faulty: Count = 0
     discarded_steps: Count = 0
+
+    def __add__(self, other: "Walked") -> "Walked":
+        sums = [a + b for a, b in zip(structs.astuple(self), structs.astuple(other), strict=True)]
+        return structs.replace(Walked(*sums), discarded_steps=min(sums[-1], MAX_COUNT))
 
 
 class CheckpointPart(Struct, frozen=True, tag=True):

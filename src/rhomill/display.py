@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from rich.live import Live
 from rich.table import Table
 
+from rhomill.coordinator.conduct import Conduct
 from rhomill.output import amount, console
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,24 @@ Rates: TypeAlias = list[tuple[str, float | None]]  # by worker
 _REDRAW_SECONDS = 0.5
 _LINE_SECONDS = 30  # without a terminal
 _MAX_WORKER_ROWS = 16
+
+
+class Glance(NamedTuple):
+    """Where a campaign stands, in its attack's own terms."""
+
+    unit: str  # of its work
+    rows: Rows
+    details: Rows  # for the status page alone
+    counts: dict[str, float]  # for its metrics
+    charted: tuple[str, ...]  # of those counts
+
+
+View: TypeAlias = Callable[[Rates], Glance]
+
+
+def conduct_rows(conduct: Conduct) -> Rows:
+    names = ", ".join(worker.name for worker in conduct.quarantined[:_MAX_WORKER_ROWS])
+    return [("quarantined", f"{conduct.quarantined_workers:,}: {names}")] if names else []
 
 
 def rate_rows(rates: Rates, unit: str) -> Rows:

@@ -1,132 +1,143 @@
-"""Runs a coordinator, workers, or both, until the answer or a request to stop."""
+"""How a campaign is to run: where it listens, who works for it, and who coordinates."""
 
 import logging
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from time import monotonic, sleep
+from time import sleep
 
+from rhomill.coordinating import Coordination
 from rhomill.coordinator.campaign import Campaign
 from rhomill.coordinator.database import Database, own_database
-from rhomill.coordinator.roster import Roster
+from rhomill.coordinator.keyring import OWN, Keyring
+from rhomill.coordinator.lock import InUseError, is_locked
 from rhomill.coordinator.server import Server
-from rhomill.display import Rates, Rows, live_display
-from rhomill.host.errors import BadInputError, Exit
-from rhomill.host.messages import Order, loopback_address
-from rhomill.processes import Crew, start_crew
-from rhomill.workers.devices.choice import Choice
+from rhomill.display import View
+from rhomill.host.addresses import EVERY_INTERFACE, LOOPBACK, Address
+from rhomill.host.errors import Exit
+from rhomill.host.tickets import Ticket, write_ticket
+from rhomill.monitor import Monitor
+from rhomill.page.server import Page
+from rhomill.stopping import StopRequest
+from rhomill.workers.assignment import Assignment
+from rhomill.workers.devices.choice import Choice, choose
+from rhomill.working import JOIN_SUFFIX, Workforce, has_moved, posted_ticket
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.05
-_ECHO_SECONDS = 0.1  # `timeout` signals a process, and then its group
-_GRACE_SECONDS = 3
-_SAVE_SECONDS = 300  # for a GPU's checkpoint to cross a slow link
+_TURN_SECONDS = 0.5
 
 
-@contextmanager
-def stop_requests(time_limit: float | None) -> Iterator[Callable[[], bool]]:
-    """Gives a function that says whether it is time to save and stop. A second Ctrl-C aborts."""
-    deadline = monotonic() + (float("inf") if time_limit is None else time_limit)
-    received: dict[int, float] = {}
+@dataclass(frozen=True)
+class Site:
+    """What a coordinator holds."""
 
-    def handle(number: int, _frame: object) -> None:
-        since = monotonic() - received.setdefault(number, monotonic())
-        if number == signal.SIGINT and since > _ECHO_SECONDS:
-            sys.exit(Exit.STOPPED)
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, handle) for number in numbers}
-    try:
-        yield lambda: bool(received) or monotonic() >= deadline
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+    database: Database
+    server: Server
+    page: Page | None
 
 
 @dataclass(frozen=True)
 class Launch:
-    """With no devices, the coordinator serves whichever workers join."""
+    should_stop: StopRequest
+    workforce: Workforce
+    listen: Address | None = None  # without one, nobody can be invited
+    spans_nodes: bool = False
+    page: Address | None = None
+    page_is_secret: bool = True
+    audit: float | None = None
+    share: bool = False  # with other runs of the same command, which take turns to coordinate
+    announce: Callable[[Ticket], object] | None = None  # to the other ranks
+    cipher: Path | None = None
 
-    should_stop: Callable[[], bool]
-    devices: Sequence[Choice] = ()
-    checkpoint_seconds: float = 0
-    listen: str = "tcp://127.0.0.1:*"
+    @property
+    def is_open(self) -> bool:
+        """To workers that this process has not started."""
+        return bool(self.listen or self.share or self.announce)
+
+    def on(self, devices: Sequence[Choice]) -> "Launch":
+        return replace(self, workforce=replace(self.workforce, devices=devices))
 
     @contextmanager
-    def opened(self, path: Path) -> Iterator[tuple[Server, Database]]:
-        with closing(Server(self.listen)) as server, own_database(path) as database:
-            yield server, database
+    def opened(self, path: Path) -> Iterator[Site]:
+        with ExitStack() as stack:
+            database = self._await_turn(path, stack) if self.share else None
+            address = self.listen or Address(EVERY_INTERFACE if self.spans_nodes else LOOPBACK)
+            page = self.page and stack.enter_context(closing(Page(self.page, self.page_is_secret)))
+            keyring = Keyring(path)
+            is_plain = self.listen and address.is_loopback and not (self.share or self.announce)
+            keys = None if is_plain and not keyring.is_kept else keyring.own_keys()
+            server = stack.enter_context(closing(Server(address, keyring, keys)))
+            database = database or stack.enter_context(own_database(path))
+            if keys and self.listen:
+                keyring.keep()  # so that `invite` can add to them while it runs
+            yield Site(database, server, page)
 
     def coordinate(
-        self,
-        server: Server,
-        database: Database,
-        campaign: Campaign,
-        rows: Callable[[Rates], Rows],
-        tend: Callable[[], None] = lambda: None,
+        self, site: Site, campaign: Campaign, view: View, tend: Callable[[], None] = lambda: None
     ) -> None:
         """Until the campaign is finished or stopped. `tend` is called between messages."""
-        roster = Roster(database, campaign)
-        if self.devices:
-            roster.dismiss(list(roster.members))  # the last run's workers ended with it
-        else:
-            log.info("Join with: rhomill work %s", server.address)
-        with (
-            start_crew(self.devices, server.address, self.checkpoint_seconds) as crew,
-            live_display(lambda: rows(roster.rates())) as update_display,
-        ):
-            while roster.order is Order.WORK or roster.members or crew.running:
-                server.serve(roster, _TICK_SECONDS)
-                _supervise(crew, roster)
-                if self.should_stop() or crew.error or (self.devices and not crew.running):
-                    _stop(roster)
-                tend()
-                update_display()
-        if crew.error and not campaign.finished:
-            raise crew.error
+        database, server = site.database, site.server
+        database.claim()
+        campaign.audits.chosen_share = self.audit
+        own = Ticket(str(server.address.local), server.keys)
+        assignments = self.workforce.assignments(own)
+        monitor = Monitor(database, campaign, view)
+        if site.page:
+            site.page.show(lambda: monitor.snapshot)
+            log.info("The status page is at %s", site.page.url)
+        run = Coordination(site.server, database, campaign, monitor, tend, self.should_stop)
+        # Ranks end with their coordinator. Invited workers may be waiting, as may those of `serve`.
+        has_ranks = bool(assignments or self.announce)
+        run.dismiss_earlier(lambda key: not self.is_open or (has_ranks and key == OWN))
+        with self._published(Ticket(str(server.address.public), server.keys), database.path):
+            run.run(assignments, partial(self._referee, own), self.is_open)
+
+    @contextmanager
+    def _published(self, ticket: Ticket, database: Path) -> Iterator[None]:
+        if self.announce:
+            self.announce(ticket)
+        if self.share:
+            write_ticket(_join_file(database), ticket)
+            log.info("Join with: rhomill work %s", _join_file(database))
+        if self.listen:
+            if ticket.keys:
+                log.info("Make a worker's key with: rhomill invite %s NAME", database)
+            key = "--key NAME.key " * bool(ticket.keys)
+            log.info("Join with: rhomill work %s%s", key, ticket.address)
+        try:
+            yield
+        finally:
+            if self.share and posted_ticket(_join_file(database)) == ticket:
+                _join_file(database).unlink()
+
+    def _referee(self, ticket: Ticket) -> Assignment:
+        bundles = [Path(device.bundle) for device in self.workforce.devices if device.bundle]
+        [device] = choose(["cpu"], 1, bundles[0] if bundles else None, self.cipher)
+        workforce = self.workforce
+        times = workforce.checkpoint_seconds, workforce.patience_seconds
+        return Assignment(ticket, device, *times, is_referee=True)
+
+    def _await_turn(self, path: Path, stack: ExitStack) -> Database:
+        """While another run has the database, work for that one."""
+        join_file = _join_file(path)
+        while not self.should_stop():
+            with suppress(InUseError):
+                return stack.enter_context(own_database(path))
+            if self.workforce.devices and (ticket := posted_ticket(join_file)):
+                log.info("Working for the coordinator at %s.", ticket.address)
+                self.workforce.work(ticket, partial(_has_gone, path, ticket))
+            sleep(_TURN_SECONDS)
+        log.info("Stopped. Another run has %s.", path)
+        sys.exit(Exit.STOPPED)
 
 
-def _supervise(crew: Crew, roster: Roster) -> None:
-    for number in roster.expire_leases():
-        crew.give_up_on(number)
-    if ended := crew.reap():
-        roster.dismiss([worker.number for worker in ended])
-    if roster.order is not Order.WORK:
-        # Those at work get the order in their next reply. The others are compiling, or hung.
-        for worker in crew.running:
-            if not roster.is_at_work(worker.number):
-                worker.stop(_GRACE_SECONDS)
+def _join_file(database: Path) -> Path:
+    return database.with_name(database.name + JOIN_SUFFIX)
 
 
-def _stop(roster: Roster) -> None:
-    if roster.order is Order.WORK and any(map(roster.is_at_work, roster.members)):
-        log.info("Saving the work in flight.")
-    roster.stopping = True
-
-
-def run_workers(
-    address: str, devices: Sequence[Choice], checkpoint: float, should_stop: Callable[[], bool]
-) -> Exit:
-    """Work for a coordinator elsewhere."""
-    address = loopback_address(address)
-    if address.endswith((":*", ":0")):
-        raise BadInputError(f"{address} names no port. Use the address that `serve` prints.")
-    statuses = []
-    with start_crew(devices, address, checkpoint) as crew:
-        while crew.running:
-            sleep(_TICK_SECONDS)
-            statuses += [worker.status for worker in crew.reap()]
-            if should_stop() or crew.error or Exit.DONE in statuses:
-                for worker in crew.running:
-                    worker.stop(_SAVE_SECONDS)
-    if Exit.DONE in statuses:
-        return Exit.DONE
-    if crew.error:
-        raise crew.error
-    return Exit.STOPPED
+def _has_gone(database: Path, ticket: Ticket) -> bool:
+    return has_moved(_join_file(database), ticket) or not is_locked(database)

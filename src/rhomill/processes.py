@@ -1,4 +1,4 @@
-"""This machine's workers, one process for each device."""
+"""This machine's workers, one process for each device, started again if they crash."""
 
 import logging
 import os
@@ -6,55 +6,63 @@ import secrets
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from threading import Thread
 from time import monotonic
 
 import msgspec
+from msgspec import structs
 
-from rhomill.host.errors import Exit, RhomillError
-from rhomill.workers.assignment import Assignment
-from rhomill.workers.devices.choice import Choice
+from rhomill.host.errors import RhomillError
+from rhomill.workers.assignment import Assignment, Ending
 
 log = logging.getLogger(__name__)
 
+MOST_CRASHES, _CRASH_SECONDS = 5, 600  # a device is given up at this many within this time
+_RESTART_SECONDS = 0.2  # doubled for each crash
+_REJOIN_SECONDS = 2
+
 
 class LocalWorker:
-    def __init__(self, device: Choice, address: str, checkpoint_seconds: float) -> None:
-        self.device = device
-        self.number = secrets.randbits(63)
+    def __init__(self, assignment: Assignment, crashes: list[float]) -> None:
+        self.number, self.crashes = secrets.randbits(63), crashes
+        self.assignment = structs.replace(
+            assignment, number=self.number, parent=os.getpid(), crashes=len(crashes)
+        )
+        self.name = assignment.device.name + " (referee)" * assignment.is_referee
         self._cause = ""
         self._stopped_at: float | None = None
-        self._killed = False
-        assignment = Assignment(self.number, address, device, checkpoint_seconds, os.getpid())
         self._process = subprocess.Popen(
-            [sys.executable, "-Pm", "rhomill.workers.process", msgspec.json.encode(assignment)],
-            stdin=subprocess.DEVNULL,
+            [sys.executable, "-Pm", "rhomill.workers.process"],
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
             process_group=0,  # Ctrl-C is for the parent, which stops its workers in good order
         )
+        assert self._process.stdin
+        with suppress(BrokenPipeError), self._process.stdin as pipe:
+            pipe.write(msgspec.json.encode(self.assignment).decode())
         self._relay = Thread(target=self._relay_messages, daemon=True)
         self._relay.start()
 
     @property
-    def status(self) -> int | None:
-        return self._process.poll()
+    def ending(self) -> Ending | None:
+        status = self._process.poll()
+        if status is None or status in [*Ending]:
+            return None if status is None else Ending(status)
+        was_asked = self._stopped_at or status in (-signal.SIGTERM, -signal.SIGUSR1)
+        return Ending.STOPPED if was_asked else Ending.CRASHED
 
     @property
-    def failure(self) -> str | None:
-        """Why it has ended, if it should not have."""
-        if self._killed:
-            return f"{self.device.name}: {self._cause}" if self._cause else None
-        if self.status in (None, Exit.DONE, Exit.STOPPED, -signal.SIGTERM):
-            return None
+    def failure(self) -> str:
         self._relay.join(1)
-        if self._process.returncode < 0:
-            self._cause = f"killed by a signal: {signal.strsignal(-self._process.returncode)}."
-        return f"{self.device.name}: {self._cause or 'its worker crashed.'}"
+        if not self._cause and (status := self._process.returncode) < 0:
+            self._cause = f"killed by a signal: {signal.strsignal(-status)}."
+        return f"{self.name}: {self._cause or 'its worker crashed.'}"
 
     def stop(self, grace: float) -> None:
         """Ask it to stop. A call over `grace` seconds after the first one kills it."""
@@ -65,13 +73,12 @@ class LocalWorker:
             self.kill()
 
     def kill(self, cause: str = "") -> None:
-        """Without a cause, this is no failure."""
-        self._killed, self._cause = True, cause
+        self._cause = cause
         self.send_signal(signal.SIGKILL)
         self._process.wait()
 
     def send_signal(self, number: int) -> None:
-        if self.status is None:
+        if self._process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, number)  # a running compiler too
 
@@ -82,15 +89,34 @@ class LocalWorker:
                 if line.startswith("error: ") or self._cause:
                     self._cause = f"{self._cause}\n{line.removeprefix('error: ')}".strip()
                 else:
-                    log.info("%s: %s", self.device.name, line.rstrip())
+                    log.info("%s: %s", self.name, line.rstrip())
+
+
+@dataclass
+class _Restart:
+    due: float
+    assignment: Assignment
+    crashes: list[float]
 
 
 class Crew:
     """The run can do without a device that `auto` found, unless that device was the last."""
 
-    def __init__(self) -> None:
+    def __init__(self, rejoins: bool) -> None:
         self.running: list[LocalWorker] = []
         self.error: RhomillError | None = None
+        self._rejoins, self._is_stopping = rejoins, False
+        self._restarts: list[_Restart] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.running or self._restarts)
+
+    def start(self, assignment: Assignment) -> None:
+        self.running.append(LocalWorker(assignment, []))
+
+    def wind_down(self) -> None:
+        """No worker is started again from now on."""
+        self._is_stopping, self._restarts = True, []
 
     def give_up_on(self, number: int) -> None:
         for worker in self.running:
@@ -105,26 +131,55 @@ class Crew:
         for worker in self.running:
             worker.send_signal(signal.SIGCONT)
 
-    def reap(self) -> list[LocalWorker]:
-        """The workers that have ended since the last call."""
-        ended = [worker for worker in self.running if worker.status is not None]
+    def tend(self) -> list[LocalWorker]:
+        """Gives the workers that have ended since the last call."""
+        for restart in [restart for restart in self._restarts if restart.due < monotonic()]:
+            self._restarts.remove(restart)
+            self.running.append(LocalWorker(restart.assignment, restart.crashes))
+        ended = [worker for worker in self.running if worker.ending is not None]
         for worker in ended:
             self.running.remove(worker)
-            if failure := worker.failure:
-                if self.error or (self.running and not worker.device.required):
-                    log.warning("%s", failure)
-                else:
-                    self.error = RhomillError(failure)
+            if worker.ending is Ending.CRASHED:
+                self._after_crash(worker)
+            elif worker.ending is Ending.UNFIT:
+                self._give_up(worker, worker.failure)
+            elif worker.ending is Ending.PAUSED and self._rejoins and not self._is_stopping:
+                self._restarts.append(
+                    _Restart(monotonic() + _REJOIN_SECONDS, worker.assignment, [])
+                )
         return ended
+
+    def _after_crash(self, worker: LocalWorker) -> None:
+        now = monotonic()
+        crashes = [time for time in [*worker.crashes, now] if now - time < _CRASH_SECONDS]
+        if self._is_stopping:
+            log.warning("%s", worker.failure)
+        elif len(crashes) >= MOST_CRASHES:
+            minutes = _CRASH_SECONDS // 60
+            cause = f"It has crashed {len(crashes)} times in {minutes} minutes, and is given up."
+            self._give_up(worker, f"{worker.failure} {cause}")
+        else:
+            log.warning("%s It is started again.", worker.failure)
+            successor = structs.replace(worker.assignment, predecessor=worker.number)
+            due = now + _RESTART_SECONDS * 2 ** (len(crashes) - 1)
+            self._restarts.append(_Restart(due, successor, crashes))
+
+    def _give_up(self, worker: LocalWorker, failure: str) -> None:
+        is_needed = worker.assignment.device.required or not self
+        if self.error or not is_needed:
+            log.warning("%s", failure)
+        else:
+            self.error = RhomillError(failure)
 
 
 @contextmanager
-def start_crew(devices: Sequence[Choice], address: str, checkpoint: float) -> Iterator[Crew]:
-    crew = Crew()
+def start_crew(assignments: Iterable[Assignment], *, rejoins: bool = False) -> Iterator[Crew]:
+    """With `rejoins`, workers wait for a coordinator that was stopped by a signal."""
+    crew = Crew(rejoins)
     previous = signal.signal(signal.SIGTSTP, crew.suspend)
     try:
-        for device in devices:
-            crew.running.append(LocalWorker(device, address, checkpoint))
+        for assignment in assignments:
+            crew.start(assignment)
         yield crew
     finally:
         signal.signal(signal.SIGTSTP, previous)

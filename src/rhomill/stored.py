@@ -1,20 +1,27 @@
-"""Reads a database of any attack, for `status`, `verify` and `export`."""
+"""Takes a database of any attack, for `status`, `verify`, `export` and `merge`."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
+from msgspec import to_builtins
+
+from rhomill.coordinator.conduct import conduct_in
+from rhomill.coordinator.cube import merge as cube_merge
 from rhomill.coordinator.cube.campaign import CubeCampaign
-from rhomill.coordinator.database import Database
+from rhomill.coordinator.database import Database, read_database
+from rhomill.coordinator.ecm import merge as ecm_merge
 from rhomill.coordinator.ecm.campaign import EcmCampaign
 from rhomill.coordinator.ecm.status import ecm_status
+from rhomill.coordinator.rho import merge as rho_merge
 from rhomill.coordinator.rho.campaign import RhoCampaign
 from rhomill.coordinator.rho.status import rho_status
 from rhomill.cube import display as cube_display
 from rhomill.cube import export as cube_export
 from rhomill.cube import verify as cube_verify
-from rhomill.display import Rows
+from rhomill.display import Rows, conduct_rows
 from rhomill.ecm import display as ecm_display
 from rhomill.ecm import verify as ecm_verify
 from rhomill.ecm.export import export_answers
@@ -24,6 +31,7 @@ from rhomill.host.errors import BadInputError
 from rhomill.rho import display as rho_display
 from rhomill.rho import export as rho_export
 from rhomill.rho import verify as rho_verify
+from rhomill.rho.settle import settle
 
 Campaign: TypeAlias = RhoCampaign | EcmCampaign | CubeCampaign
 
@@ -37,8 +45,15 @@ def campaign_in(database: Database) -> Campaign:
     return RhoCampaign(database)
 
 
-def status_of(campaign: Campaign) -> tuple[dict[str, object], Rows]:
-    running = campaign.database.has_coordinator()
+def status_of(campaign: Campaign, running: bool) -> tuple[dict[str, object], Rows]:
+    fields, rows = _attack_status(campaign, running)
+    conduct = conduct_in(campaign.database)
+    if conduct.audits_passed or conduct.audits_open:
+        rows.append(("audits", f"{conduct.audits_passed:,} passed, {conduct.audits_open:,} open"))
+    return fields | to_builtins(conduct), rows + conduct_rows(conduct)
+
+
+def _attack_status(campaign: Campaign, running: bool) -> tuple[dict[str, object], Rows]:
     match campaign:
         case EcmCampaign():
             factoring = ecm_status(campaign, running)
@@ -63,6 +78,41 @@ def verdict_on(
         case CubeCampaign():
             return cube_verify.verify(campaign, cipher, threads, seed, should_stop)
     return rho_verify.verify(campaign, threads, seed, should_stop)
+
+
+def check_mergeable(into: Path, sources: list[Campaign]) -> None:
+    """Before anything is written."""
+    if into.exists() and any(into.samefile(source.database.path) for source in sources):
+        raise BadInputError(f"{into} cannot be merged into itself.")
+    with ExitStack() as stack:
+        old = [campaign_in(stack.enter_context(read_database(into)))] if into.exists() else []
+        first, *others = old + sources
+        for other in others:
+            if _merge_key(other) != _merge_key(first):
+                raise BadInputError(
+                    f"{other.database.path} and {first.database.path} differ in job, threshold "
+                    "or keys, so their work does not add up."
+                )
+    if isinstance(first, EcmCampaign) and first.job.lpb:
+        raise BadInputError("smoothness tests do not add up. `export` joins their answers.")
+
+
+def _merge_key(campaign: Campaign) -> object:
+    has_drawn_keys = isinstance(campaign, CubeCampaign) and not campaign.setup.given_keys
+    return campaign.setup, has_drawn_keys and getattr(campaign.state, "seed", None)
+
+
+def merge_into(database: Database, sources: list[Campaign]) -> None:
+    for source in sources:
+        match source:
+            case RhoCampaign():
+                rho_merge.merge(database, source)
+            case EcmCampaign():
+                ecm_merge.merge(database, source)
+            case CubeCampaign():
+                cube_merge.merge(database, source)
+    if isinstance(campaign := campaign_in(database), RhoCampaign):
+        settle(campaign)
 
 
 def exporter(campaigns: list[Campaign], json: bool) -> Callable[[TextIO], None]:

@@ -34,7 +34,6 @@ class Run:
         return Summed(piece.batch, piece.number, data := records.tobytes(), piece.checksum(data))
 
     def deliver(self, result):
-        self.campaign.check(result)
         self.campaign.accept(1, result)
 
     def finish(self):
@@ -55,10 +54,6 @@ class Run:
 def database():
     with scratch_database(Path("job.db")) as database:
         yield database
-
-
-def flip_two_sums(records):
-    records[0, 0, 1] ^= 3  # two sums, so that the count of ones still agrees
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -98,15 +93,6 @@ def test_an_idle_worker_finishes_a_slow_ones_pieces(database):
     assert len(run.campaign.assign(2, CubeRequest(1 << 10, True))) == 32
     assert not run.campaign.assign(1, CubeRequest(1 << 10, False))
     assert run.finish() == [*range(32)][::-1]
-    assert run.is_right()
-
-
-def test_a_piece_that_workers_disagree_on_is_redone(database):
-    run = Run(database)
-    [piece] = run.campaign.assign(1, ONE_PIECE)
-    run.deliver(run.answer(piece, flip_two_sums))
-    run.deliver(run.answer(piece))
-    assert run.finish() == [*range(32)]
     assert run.is_right()
 
 

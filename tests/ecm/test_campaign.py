@@ -40,7 +40,6 @@ def engine_on(name="cpu", cores=0, overlaps=False):
 
 def hand_in(campaign, results, worker=1):
     for result in results:
-        campaign.check(result)
         campaign.accept(worker, result)
 
 
@@ -147,14 +146,15 @@ def test_false_results_are_refused(campaign_for):
         Found(unit.id + 1, 0, 1, unit.n),
         Finished(unit.id, 0, bytes(4)),
         Finished(unit.id, 0, bytes(64), [16]),
+        Finished(unit.id, 0, bytes(64), [3]),
     ):
         with pytest.raises(InvalidResultError):
-            campaign.check(result)
+            campaign.accept(1, result)
     campaign = campaign_for("1 2 35 1001", lpb=(3, 4))
     sifted = Sifted(campaign.assign(1, WANT)[0].id, {}, 0, 0, 0)
     for other in ({}, {1: ["7", "11"]}, {1: ["7", "143"]}):
         with pytest.raises(InvalidResultError):
-            campaign.check(structs.replace(sifted, pieces={0: ["5", "7"]} | other))
+            campaign.accept(1, structs.replace(sifted, pieces={0: ["5", "7"]} | other))
 
 
 @pytest.mark.parametrize("overlaps", [False, True])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import rhomill, rhomill_json, wait_until
+from tests.commands import join_address, rhomill, rhomill_json, wait_until
 from tests.ecm.cases import FACTOR_CASES, HARD, prime, sieve_pairs
 
 CPU = ("--device", "cpu")
@@ -185,7 +185,7 @@ def test_awkward_pairs_are_judged_rightly():
 def test_served_job_is_run_by_a_worker(start):
     Path("job.toml").write_text('attack = "ecm"\nnumbers = ["2^137-1", 91]\nb1 = 11000\n')
     server = start("serve", "job.toml", "--listen", "tcp://127.0.0.1:*")
-    address = next(line for line in server.stderr if "Join with" in line).split()[-1]
+    address = join_address(server)
     rhomill("work", address, *CPU)
     assert server.communicate(timeout=60)[0].endswith("5439042183600204290159\n91 = 7 * 13\n")
 

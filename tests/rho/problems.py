@@ -2,19 +2,27 @@
 
 import json
 import random
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from gmpy2 import mpz
 
+from rhomill.coordinator.database import read_database
+from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.coordinator.rho.status import rho_status
+from rhomill.host.errors import BadInputError
 from rhomill.host.numbers import Number
 from rhomill.host.rho.curve import Affine, KoblitzCurve
 from rhomill.host.rho.field import BinaryField
 from rhomill.host.rho.job import CurveTable
 from rhomill.rho.run import load_plan
+from tests.commands import wait_until
 
 DATA = Path(__file__).parents[1] / "data"
 KNOWN = json.loads((DATA / "known_logs.json").read_text())["jobs"]
+
+LONG = "koblitz-83-a0"  # 2^37 steps, so it does not finish here
 
 plan_of = cache(load_plan)
 
@@ -26,6 +34,15 @@ def walk_of(name):
 
 def log_of(name):
     return int(KNOWN[name]["log"], 16)
+
+
+def peek(path="run.db"):
+    with suppress(BadInputError), read_database(Path(path)) as database, database.transaction():
+        return rho_status(RhoCampaign(database), database.has_coordinator())
+
+
+def wait_for(condition):
+    return wait_until(lambda: (status := peek()) and condition(status) and status)
 
 
 def random_point(curve, rng):

@@ -4,17 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rhomill.coordinator.database import own_database
+from rhomill.coordinator.members import LEASE_SECONDS
 from rhomill.coordinator.rho.campaign import RhoCampaign
-from rhomill.coordinator.rho.points import HashIndex
-from rhomill.coordinator.rho.state import begin
+from rhomill.coordinator.rho.plan import begin
 from rhomill.coordinator.rho.status import rho_status
-from rhomill.coordinator.roster import LEASE_SECONDS, Roster
+from rhomill.host.audits import Audited
 from rhomill.host.errors import BadInputError
-from rhomill.host.messages import Hello, Order, Refusal, Report
+from rhomill.host.messages import Order, Refusal, Report
 from rhomill.host.rho.records import POINT, WALKER
 from rhomill.host.rho.units import (
     CheckpointEnd,
@@ -27,40 +25,22 @@ from rhomill.host.rho.units import (
 )
 from rhomill.workers.rho.engine import engine_for
 from tests.rho.problems import log_of, plan_of, walk_of
+from tests.site import Site
 
 
-class Site:
-    """A coordinator on a clock that the test turns."""
-
+class RhoSite(Site):
     def __init__(self, database, job):
         begin(database, plan_of(job), seed=1)
-        self.database, self.now, self.sequences = database, 0.0, {}
-        self.restart()
+        super().__init__(database, RhoCampaign(database), audit=0)
 
-    def restart(self):
-        self.campaign = RhoCampaign(self.database)
-        self.roster = Roster(self.database, self.campaign, lambda: self.now)
-
-    def send(self, message):
-        return self.roster.answer_all([message])[0]
-
-    def report(self, worker, *results, leaving=False, request=None, **wanted):
-        if worker not in self.sequences:
-            self.send(Hello(worker, f"worker {worker}"))
-        self.sequences[worker] = self.sequences.get(worker, 0) + 1
+    def report(self, worker, *results, leaving=False, request=None, audits=0, **wanted):
         request = request or RhoRequest(**wanted)
-        self.last = Report(worker, self.sequences[worker], list(results), request, leaving)
-        return self.send(self.last)
+        return super().report(worker, *results, request=request, audits=audits, leaving=leaving)
 
     def points(self, *triples, steps=100):
         """From (hash, seed within the database, length)."""
         first = self.campaign.state.first_seed
         return Walked(steps, np.array([(h, first + s, n) for h, s, n in triples], POINT).tobytes())
-
-    def fall_silent(self):
-        for _ in range(LEASE_SECONDS + 1):
-            self.now += 1
-            self.roster.expire_leases()
 
     @property
     def status(self):
@@ -75,8 +55,8 @@ def database():
 
 @pytest.fixture
 def site(database):
-    site = Site(database, "koblitz-89-a0")
-    site.report(1, supply=1000)
+    site = RhoSite(database, "koblitz-89-a0")
+    site.report(1, seeds=1000)
     return site
 
 
@@ -92,7 +72,7 @@ def lent(reply):
 
 
 def test_resent_batch_is_counted_once(site):
-    reply = site.report(1, site.points((5, 0, 10), (6, 1, 20)), supply=10)
+    reply = site.report(1, site.points((5, 0, 10), (6, 1, 20)), seeds=10)
     assert site.send(site.last) == reply
     site.restart()
     assert site.send(site.last).sequence == reply.sequence
@@ -102,27 +82,26 @@ def test_resent_batch_is_counted_once(site):
 def test_repeated_seed_is_no_match(site):
     site.report(1, site.points((5, 0, 10), (5, 0, 10)))
     site.restart()
-    site.report(2, site.points((5, 0, 10), (7, 1, 3), (7, 2, 4)))
+    site.report(1, site.points((5, 0, 10), (7, 1, 3), (7, 2, 4)))
     assert (site.status.points, site.status.survived["repeat"]) == (3, 2)
     [retrace] = site.report(2, can_retrace=True).units
     assert np.frombuffer(retrace.points, POINT)["length"].tolist() == [3, 4]
 
 
 def test_seeds_are_never_handed_out_twice(site):
-    [one] = site.report(1, supply=50).units
+    [one] = site.report(1, seeds=50).units
     site.restart()
-    [other] = site.report(2, supply=50).units
+    [other] = site.report(2, seeds=50).units
     assert other.first == one.first + one.count
 
 
-def test_databases_get_different_seed_prefixes():
-    firsts = set()
+def test_databases_start_their_seeds_far_apart():
+    firsts = []
     for name in "abc":
         with own_database(Path(name)) as database:
             begin(database, plan_of("koblitz-23-a0"), seed=None)
-            firsts.add(RhoCampaign(database).state.first_seed)
-    assert len(firsts) > 1
-    assert all(first % 2**40 == 0 for first in firsts)
+            firsts.append(RhoCampaign(database).state.first_seed)
+    assert np.diff(sorted(firsts)).min() > 2**40
 
 
 def test_retrace_is_handed_out_again_when_its_worker_dies(site):
@@ -135,17 +114,23 @@ def test_retrace_is_handed_out_again_when_its_worker_dies(site):
     assert site.report(2, can_retrace=True).units == [retrace]
 
 
-def test_made_up_match_is_tried_on_other_workers_and_then_counted(site, caplog):
+def test_units_that_a_crash_kept_from_their_worker_are_handed_out_again(site):
+    [retrace] = site.report(1, site.points((5, 0, 1), (5, 1, 1)), can_retrace=True).units
+    site.restart()
+    assert site.send(site.last).units == []
+    assert site.report(1, can_retrace=True).units == [retrace]
+
+
+def test_wrong_retrace_has_both_points_audited_before_anyone_is_blamed(site):
     site.report(2)
     [retrace] = site.report(1, site.points((5, 0, 1), (5, 1, 1)), can_retrace=True).units
     wrong = Retraced(retrace.match, ([1] * 8, [2] * 8))
-    assert site.report(1, wrong, can_retrace=True).units == []
-    assert site.report(2, can_retrace=True).units == [retrace]
-    assert site.report(2, wrong, can_retrace=True).units == [retrace]
-    reply = site.report(2, wrong, can_retrace=True)
-    assert (reply.order, reply.units) == (Order.WORK, [])
-    assert site.status.survived["wrong_point"] == 1
-    assert "does not end at its stored point" in caplog.text
+    audits = site.report(2, wrong, can_retrace=True, audits=9).units
+    assert [audit.question.number for audit in audits] == [0, 1]
+    confirmed = [Audited(audit.id, (5).to_bytes(8, "little")) for audit in audits]
+    assert site.report(2, *confirmed, can_retrace=True).units == [retrace]
+    assert isinstance(site.report(2, wrong), Refusal)
+    assert (site.quarantined, site.report(1, can_retrace=True).units) == ({2}, [retrace])
 
 
 def test_coordinator_does_not_blame_workers_for_its_own_stall(site):
@@ -156,9 +141,9 @@ def test_coordinator_does_not_blame_workers_for_its_own_stall(site):
 def test_successor_of_a_crashed_worker_waits_for_its_walks(site):
     site.report(1, part(3), CheckpointEnd(1, []))
     site.now += 1
-    assert site.report(2, supply=100).units == []
+    assert site.report(2, supply=100, seeds=1).units == []
     for _ in range(LEASE_SECONDS):
-        assert site.report(2, supply=100).units == []
+        assert site.report(2, supply=100, seeds=1).units == []
         site.now += 1
         if site.roster.expire_leases():
             break
@@ -169,7 +154,7 @@ def test_newcomer_gets_work_once_the_others_have_been_heard(site):
     site.now += 1
     site.report(2)
     site.report(1)
-    assert site.report(2, supply=100).units
+    assert site.report(2, seeds=100).units
 
 
 def test_checkpoint_that_lost_parts_with_its_lease_replaces_nothing(site):
@@ -235,7 +220,10 @@ def test_impossible_reports_are_refused_whole(site):
     bad = [Walked(1, b"short"), site.points((1, 10**6, 1)), site.points((1, 1, 2**63)), part(1)]
     bad[-1] = CheckpointPart(bad[-1].walkers[1:])
     for worker, result in enumerate(bad, 2):
-        assert isinstance(site.report(worker, site.points((9, 0, 1)), result), Refusal)
+        site.report(1)
+        [seeds] = site.report(worker, seeds=1).units
+        good = site.points((9, seeds.first - site.campaign.state.first_seed, 1))
+        assert isinstance(site.report(worker, good, result), Refusal)
     assert isinstance(site.send(Report(99, 1, [])), Refusal)
     assert isinstance(site.send(Report(1, 50, [])), Refusal)
     assert site.status.points == site.status.steps == 0
@@ -244,24 +232,12 @@ def test_impossible_reports_are_refused_whole(site):
 def test_another_walk_identity_is_refused(site):
     site.database.execute("UPDATE job SET setup = json_set(setup, '$.identity.mixer', 'aes')")
     with pytest.raises(BadInputError, match="would never collide"):
-        site.restart()
+        RhoCampaign(site.database)
 
 
 def test_reference_engine_solves_a_campaign(database):
-    site, engine = Site(database, "koblitz-23-a1"), engine_for(walk_of("koblitz-23-a1"), None)
+    site, engine = RhoSite(database, "koblitz-23-a1"), engine_for(walk_of("koblitz-23-a1"), None)
     while (reply := site.report(1, *engine.work(), request=engine.request())).order is Order.WORK:
         for unit in reply.units:
             engine.take(unit)
     assert site.status.log == log_of("koblitz-23-a1")
-
-
-@given(st.lists(st.lists(st.sampled_from([0, 1, 2, 2**63, 2**64 - 1, *range(9, 40)]), min_size=1)))
-def test_index_finds_every_equal_hash(batches):
-    index, stored = HashIndex(), []
-    for batch in batches:
-        found = {h: sorted(n) for h, n in index.find(np.array(batch, np.uint64)).items()}
-        assert found == {
-            h: [i for i, s in enumerate(stored) if s == h] for h in {*batch} & {*stored}
-        }
-        index.add(np.array(batch, np.uint64), len(stored))
-        stored += batch

@@ -11,41 +11,25 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
-import zmq
 from msgspec import structs
 
-from rhomill.coordinator.database import read_database
-from rhomill.coordinator.rho.campaign import RhoCampaign
-from rhomill.coordinator.rho.status import rho_status
-from rhomill.host import messages
-from rhomill.host.errors import BadInputError
-from tests.commands import COMMAND, require_device, rhomill, rhomill_json, wait_until
-from tests.rho.problems import log_of, plan_of, planted, write_job
+from tests.commands import (
+    COMMAND,
+    children,
+    join_address,
+    require_device,
+    rhomill,
+    rhomill_json,
+    wait_until,
+)
+from tests.rho.problems import LONG, log_of, peek, plan_of, planted, wait_for, write_job
 
 CPU = ("--device", "cpu")
-LONG = "koblitz-83-a0"  # 2^37 steps, so it does not finish here
-
-
-def peek(path="run.db"):
-    with suppress(BadInputError), read_database(Path(path)) as database, database.transaction():
-        return rho_status(RhoCampaign(database), database.has_coordinator())
-
-
-def wait_for(condition):
-    return wait_until(lambda: (status := peek()) and condition(status) and status)
-
-
-def children(process):
-    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
 
 
 def process_state(pid):
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().split()[2]
-
-
-def join_address(server):
-    return next(line for line in server.stderr if "rhomill work" in line).split()[-1]
 
 
 @pytest.mark.parametrize(
@@ -169,14 +153,6 @@ def test_worker_that_is_still_compiling_learns_of_the_answer(start, monkeypatch)
     assert (server.wait(30), slow.wait(30)) == (0, 0)
 
 
-def test_crashed_worker_is_named(start):
-    run = start("rho", LONG, "--db", "run.db", *CPU)
-    wait_for(lambda status: status.steps)
-    os.kill(int(children(run)[0]), signal.SIGKILL)
-    assert re.search(r"error: cpu:\w+: killed by a signal", run.communicate(timeout=60)[1])
-    assert run.returncode == 1
-
-
 def test_ecc2k130_says_at_once_that_it_takes_years_and_stops_on_time():
     done = rhomill("rho", "ECC2K-130", "--time-limit", 0.5, *CPU, status=3)
     assert "This will take years" in done.stderr
@@ -202,34 +178,3 @@ def test_serve_and_work_solve_a_curve_apart(start):
     assert rhomill_json("work", join_address(server), *CPU)["state"] == "solved"
     assert server.communicate(timeout=60)[0] == f"{log_of('koblitz-53-a0')}\n"
     assert server.returncode == 0
-
-
-def test_worker_outlasts_a_killed_coordinator(start):
-    server = start("serve", LONG, "--db", "run.db", "--listen", "tcp://127.0.0.1:*")
-    address = join_address(server)
-    worker = start("work", address, *CPU)
-    wait_for(lambda status: status.points)
-    server.kill()
-    server.wait()
-    steps, server = peek().steps, start("serve", LONG, "--db", "run.db", "--listen", address)
-    wait_for(lambda status: status.steps > steps)
-    server.terminate()
-    assert (server.wait(60), worker.wait(60)) == (3, 3)
-    assert peek().saved_walks
-    assert peek().abandoned_steps == 0
-
-
-def test_coordinator_refuses_strange_messages_and_goes_on(start):
-    server = start("serve", LONG, "--listen", "tcp://127.0.0.1:*")
-    hello = messages.encode(messages.Hello(1, "test"))
-    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
-        socket.linger, socket.rcvtimeo = 0, 30_000
-        socket.connect(join_address(server))
-        answers = []
-        for frames in [b"rhomill/0", hello], [messages.PROTOCOL, b"\xc1"], [b""]:
-            socket.send_multipart(frames)
-            answers.append(messages.decode_from_coordinator(socket.recv_multipart()[-1]))
-        assert all(isinstance(answer, messages.Refusal) for answer in answers)
-        socket.send_multipart([messages.PROTOCOL, hello])
-        welcome = messages.decode_from_coordinator(socket.recv_multipart()[-1])
-    assert welcome.setup == plan_of(LONG).setup

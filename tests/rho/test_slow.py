@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 import pytest
 
-from rhomill.coordinator.rho.state import seed_prefix
+from rhomill.coordinator.rho.plan import first_seed
 from rhomill.host.rho.records import POINT
 from rhomill.host.rho.units import Budget, Seeds
 from rhomill.workers.devices.choice import choose
@@ -51,7 +51,7 @@ def test_first_collision_comes_when_theory_says():
     def finished_steps(seed):
         engine = RhoEngine(tracer, 1, lambda budget: kernel.lanes(walk, budget))
         engine.take(Budget(1))  # one word of walks
-        engine.take(Seeds(seed_prefix(seed), 10**9))
+        engine.take(Seeds(first_seed(seed), 10**9))
         seen, steps = set(), 0
         while True:
             for result in engine.work():

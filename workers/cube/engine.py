@@ -6,11 +6,20 @@ from functools import partial
 from time import monotonic
 from typing import TypeAlias
 
+from rhomill.host.audits import Audit, Audited
 from rhomill.host.cube import reference
 from rhomill.host.cube.cipher import Cipher
 from rhomill.host.cube.job import CubePlan
 from rhomill.host.cube.recipe import Cube, Recipe, cipher_of
-from rhomill.host.cube.units import CubeRequest, CubeResult, Piece, Records, Summed, Visited
+from rhomill.host.cube.units import (
+    CubeRequest,
+    CubeResult,
+    Piece,
+    Records,
+    Summed,
+    Visited,
+    fingerprint,
+)
 from rhomill.kernels.cube.source import CubeSource
 from rhomill.kernels.target import Target
 from rhomill.workers.cube.kernel import CubeKernel, source_for
@@ -22,6 +31,7 @@ Summing: TypeAlias = Callable[[Piece, Records], Iterator[int]]
 
 _QUEUE_SECONDS = 1  # longer than a launch and a commit
 _WORK_SECONDS = 0.02
+_AUDITS_AT_ONCE = 4
 
 
 def own_cube(plan: CubePlan) -> Cube | None:
@@ -56,33 +66,42 @@ class CubeEngine:
     def __init__(self, recipe: Recipe, summing: Summing) -> None:
         self._recipe, self._summing = recipe, summing
         self._queue: deque[Piece] = deque()
+        self._audits: deque[Audit] = deque()  # which go first
         self._progress = self._run()
         self._backlog = 0  # points taken, and not yet visited
         self._visited, self._busy, self._clock = 0, 0.0, monotonic()
 
     @property
     def starved(self) -> bool:
-        return not self._queue
+        return not (self._queue or self._audits)
+
+    @property
+    def audits_wanted(self) -> int:
+        return 0 if self._audits else _AUDITS_AT_ONCE
 
     def request(self) -> CubeRequest:
         rate = self._visited / self._busy if self._busy else 0
         return CubeRequest(max(0, 1 + int(rate * _QUEUE_SECONDS) - self._backlog), self.starved)
 
-    def take(self, piece: Piece) -> None:
-        if self._queue and self._queue[-1].batch != piece.batch:
+    def take(self, unit: Piece | Audit) -> None:
+        if isinstance(unit, Piece) and self._queue and self._queue[-1].batch != unit.batch:
             # Others have finished that batch.
             self._queue.clear()
-            self._progress, self._backlog = self._run(), 0
+            self._progress = self._run()
+            self._backlog = sum(_piece(audit).points for audit in self._audits)
         if self.starved:
             self._clock = monotonic()
-        self._queue.append(piece)
-        self._backlog += piece.points
+        if isinstance(unit, Audit):
+            self._audits.append(unit)
+        else:
+            self._queue.append(unit)
+        self._backlog += _piece(unit).points
 
-    def work(self) -> list[CubeResult]:
-        results: list[CubeResult] = []
+    def work(self) -> list[CubeResult | Audited]:
+        results: list[CubeResult | Audited] = []
         points, deadline = 0, monotonic() + _WORK_SECONDS
-        while self._queue:
-            if isinstance(progress := next(self._progress), Summed):
+        while not self.starved:
+            if not isinstance(progress := next(self._progress), int):
                 results.append(progress)
                 continue  # so that the device has its next launch before we return
             points += progress
@@ -103,10 +122,19 @@ class CubeEngine:
     def close(self) -> None:
         pass
 
-    def _run(self) -> Iterator[int | Summed]:
+    def _run(self) -> Iterator[int | Summed | Audited]:
         while True:
-            piece = self._queue[0]
+            line = self._audits or self._queue
+            piece = _piece(line[0])
             yield from self._summing(piece, records := piece.blank(self._recipe))
-            self._queue.popleft()
             data = records.tobytes()
-            yield Summed(piece.batch, piece.number, data, piece.checksum(data))
+            if isinstance(unit := line.popleft(), Audit):
+                yield Audited(unit.id, fingerprint(data))
+            else:
+                yield Summed(piece.batch, piece.number, data, piece.checksum(data))
+
+
+def _piece(unit: Piece | Audit) -> Piece:
+    piece = unit.question if isinstance(unit, Audit) else unit
+    assert isinstance(piece, Piece)
+    return piece

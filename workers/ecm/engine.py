@@ -7,6 +7,7 @@ from time import monotonic
 from gmpy2 import lcm, mpz
 from msgspec import structs
 
+from rhomill.host.audits import Audit, Audited
 from rhomill.host.ecm.bounds import products
 from rhomill.host.ecm.peeling import decimal
 from rhomill.host.ecm.rows import KERNEL_BITS
@@ -24,6 +25,7 @@ from rhomill.host.ecm.units import (
     weight,
 )
 from rhomill.workers.devices.device import Device
+from rhomill.workers.ecm.auditing import answer
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.mill import Mill
 from rhomill.workers.ecm.p_minus_1 import p_minus_1
@@ -37,6 +39,7 @@ _UNIT_SECONDS = 2  # of work asked for at once
 _LEAD_SECONDS = 1  # it asks this long before it runs out
 _MOST_NUMBERS = 1 << 17  # in one sifting, unless the lanes take more
 _REPEATS_REPORTED = 8  # finds that add no prime, since they may yet separate two
+_AUDITS_AT_ONCE = 2
 
 
 def open_engine(device: Device | None) -> "EcmEngine":
@@ -47,7 +50,7 @@ def open_engine(device: Device | None) -> "EcmEngine":
 
 @dataclass
 class _Task:
-    unit: RunCurves | RunPMinus1 | None  # none while sifting
+    unit: RunCurves | RunPMinus1 | None  # none while sifting or auditing
     steps: Steps[None] = field(init=False)
     batch: Batch | None = None
     sifting: Sifting | None = None
@@ -62,9 +65,10 @@ class EcmEngine:
         self._mill, self._second_stage, self._overlaps = mill, second_stage, overlaps
         self._queue: deque[RunCurves | RunPMinus1] = deque()
         self._sifts: list[Sift] = []
+        self._audits: deque[Audit] = deque()
         self._inside: _Task | None = None
         self._outside: _Task | None = None
-        self._results: list[EcmResult] = []
+        self._results: list[EcmResult | Audited] = []
         self._work_rate = self._number_rate = 0.0  # a second, of late
         self._bits = KERNEL_BITS  # of the last curves, since each size has its own lanes
 
@@ -74,18 +78,23 @@ class EcmEngine:
 
     @property
     def starved(self) -> bool:
-        return not (self._queue or self._sifts or self._tasks())
+        return not (self._queue or self._sifts or self._audits or self._tasks())
+
+    @property
+    def audits_wanted(self) -> int:
+        return 0 if self._audits or self._is_busy() else _AUDITS_AT_ONCE
 
     def request(self) -> EcmRequest:
         lanes = self._mill.lanes(self._bits)
-        is_busy = self._inside and self._inside.due > monotonic() + _LEAD_SECONDS
-        if is_busy or self._queue or self._sifts or (self._outside and not self._overlaps):
+        if self._is_busy():
             return EcmRequest(lanes)
         numbers = max(2 * lanes, min(_MOST_NUMBERS, int(self._number_rate * _UNIT_SECONDS)))
         return EcmRequest(lanes, 1 + int(self._work_rate * _UNIT_SECONDS), numbers)
 
-    def take(self, unit: EcmUnit) -> None:
-        if isinstance(unit, Sift):
+    def take(self, unit: EcmUnit | Audit) -> None:
+        if isinstance(unit, Audit):
+            self._audits.append(unit)
+        elif isinstance(unit, Sift):
             self._sifts.append(unit)
         elif not isinstance(unit, Cancel):
             self._queue.append(unit)
@@ -95,7 +104,7 @@ class EcmEngine:
                 if task.unit and task.unit.id == unit.id:
                     self._end(task)
 
-    def work(self) -> list[EcmResult]:
+    def work(self) -> list[EcmResult | Audited]:
         deadline = monotonic() + _WORK_SECONDS
         while not (self.starved or self._results) and monotonic() < deadline:
             if not self._inside and (self._overlaps or not self._outside):
@@ -126,6 +135,10 @@ class EcmEngine:
         for task in self._tasks():
             self._end(task)
 
+    def _is_busy(self) -> bool:
+        is_long = self._inside and self._inside.due > monotonic() + _LEAD_SECONDS
+        return bool(is_long or self._queue or self._sifts or (self._outside and not self._overlaps))
+
     def _tasks(self) -> list[_Task]:
         return [task for task in (self._inside, self._outside) if task]
 
@@ -135,6 +148,9 @@ class EcmEngine:
         self._outside = None if self._outside is task else self._outside
 
     def _next_task(self) -> _Task | None:
+        if self._audits:
+            (task := _Task(None)).steps = self._audit(self._audits[0])
+            return task
         if not (self._queue or self._sifts):
             return None
         task = _Task(unit := self._queue.popleft() if self._queue else None)
@@ -143,6 +159,11 @@ class EcmEngine:
         else:
             task.steps = self._run_p_minus_1(unit) if unit else self._sift(task)
         return task
+
+    def _audit(self, audit: Audit) -> Steps[None]:
+        result = Audited(audit.id, (yield from answer(self._mill, audit.question)))
+        self._results.append(result)
+        self._audits.popleft()
 
     def _run_p_minus_1(self, unit: RunPMinus1) -> Steps[None]:
         if find := (yield from p_minus_1(mpz(unit.n), unit.b1, unit.b2)):

@@ -1,12 +1,13 @@
 """The rho engine. While the device walks, the host judges ended walks and starts new ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import sqrt
 from time import monotonic
 
 import numpy as np
 
+from rhomill.host.audits import Audit, Audited
 from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.records import POINT, WALKER, Records, total_length
 from rhomill.host.rho.units import (
@@ -16,6 +17,7 @@ from rhomill.host.rho.units import (
     CheckpointPart,
     Retrace,
     Retraced,
+    Rewalk,
     RhoRequest,
     RhoResult,
     RhoSetup,
@@ -35,7 +37,9 @@ from rhomill.workers.rho.tuning import kernel_for
 # About four launches pass between a collision and the order to stop, so keep each this small.
 _LAUNCH_SHARE_OF_JOB = 0.01
 _MAX_QUEUE = 1 << 17
-_LAUNCHES_OF_SEEDS = 16  # held in hand, so that a busy coordinator stalls nothing
+_LAUNCHES_OF_SAVED_WALKS = 16  # held in hand, since a busy coordinator answers every few seconds
+_LAUNCHES_OF_SEEDS = 1 << 14  # an hour's, so that it can walk on without a coordinator
+_AUDIT_STEPS = 1 << 18  # asked for at once
 _CHECKPOINT_PART = 4096
 _REFERENCE_LANES = 4
 
@@ -77,6 +81,7 @@ class RhoEngine:
         self._spare = 1  # multiplies the queue's length after it has run dry
         self._absorbed: list[int] = []
         self._retraces: dict[int, list[Retracing]] = {}
+        self._audits: dict[int, Retracing] = {}
 
     @property
     def checkpoint_bytes(self) -> int:
@@ -85,17 +90,27 @@ class RhoEngine:
     @property
     def starved(self) -> bool:
         can_walk = self._supply.seeds or self._supply.ready >= self._least_ready()
-        return not (self._retraces or self._queue is not None or (self._lanes and can_walk))
+        is_busy = self._retraces or self._audits or self._queue is not None
+        return not (is_busy or (self._lanes and can_walk))
+
+    @property
+    def audits_wanted(self) -> int:
+        return 0 if self._audits else 1 + int(_AUDIT_STEPS * self._walk.points_per_step)
 
     def request(self) -> RhoRequest:
         if not self._lanes:
             return RhoRequest(capacity=self._capacity)
-        wanted = self._least_ready() + _LAUNCHES_OF_SEEDS * self._queue_length()
-        short = wanted - self._supply.ready - self._supply.seeds
-        return RhoRequest(supply=max(0, short), can_retrace=not self._retraces)
+        needed, a_launch = self._least_ready() - self._supply.ready, self._queue_length()
+        saved = max(0, needed + _LAUNCHES_OF_SAVED_WALKS * a_launch)
+        reserve = max(0, needed) + min(_LAUNCHES_OF_SEEDS * a_launch, _MAX_QUEUE << 6)
+        seeds = reserve if 2 * self._supply.seeds < reserve else 0
+        return RhoRequest(supply=saved, seeds=seeds, can_retrace=not self._retraces)
 
-    def take(self, unit: RhoUnit) -> None:
+    def take(self, unit: RhoUnit | Audit) -> None:
         match unit:
+            case Audit(question=Rewalk(seed=seed, length=length)):
+                point = np.array([(0, seed, length)], POINT)[0]
+                self._audits[unit.id] = Retracing(self._tracer, point)
             case Budget():
                 self._lanes = self._make_lanes(unit.walks)
             case Seeds():
@@ -107,14 +122,14 @@ class RhoEngine:
                 points = np.frombuffer(unit.points, POINT)
                 self._retraces[unit.match] = [Retracing(self._tracer, p) for p in points]
 
-    def work(self) -> list[RhoResult]:
+    def work(self) -> Sequence[RhoResult | Audited]:
         if retraced := self._retrace():
             return retraced
         outcome = self._collect()
         self._launch()
         shortfall = self._least_ready() + self._queue_length() - self._supply.ready
         self._supply.start(min(shortfall, _MAX_QUEUE))
-        return [self._judge(*outcome)] if outcome else []
+        return [*([self._judge(*outcome)] if outcome else []), *self._audit()]
 
     def close(self) -> None:
         """It starts no processes."""
@@ -188,6 +203,18 @@ class RhoEngine:
             # A faulty device can garble a length too.
             discarded_steps=min(total_length(ended[endings != Ending.DISTINGUISHED]), MAX_COUNT),
         )
+
+    def _audit(self) -> list[Audited]:
+        """While the device walks. It ends before a launch does, so the device never waits."""
+        deadline, answers = monotonic() + self._launch_seconds / 2, list[Audited]()
+        for number, retracing in [*self._audits.items()]:
+            while not retracing.advance():
+                if monotonic() > deadline:
+                    return answers
+            del self._audits[number]
+            answer = retracing.hash.to_bytes(8, "little") if retracing.ends_there else b""
+            answers.append(Audited(number, answer))
+        return answers
 
     def _retrace(self) -> list[RhoResult]:
         deadline = monotonic() + LAUNCH_SECONDS

@@ -172,6 +172,10 @@ class Retracing:
         self._ended = self._tracer.follow(self._walker, limit, self.counts)
         return self._ended or self.length == int(self._point["length"])
 
+    @property
+    def ends_there(self) -> bool:
+        """After as many steps as its point says."""
+        return self._ended and self.length == int(self._point["length"])
+
     def confirms_point(self) -> bool:
-        claim = int(self._point["length"]), int(self._point["hash"])
-        return self._ended and (self.length, self.hash) == claim
+        return self.ends_there and self.hash == int(self._point["hash"])

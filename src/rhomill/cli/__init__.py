@@ -6,6 +6,7 @@ import signal
 import sys
 
 from rhomill.host.errors import Exit, RhomillError
+from rhomill.launchers import find_launcher
 from rhomill.output import ConsoleHandler, print_error
 
 
@@ -16,7 +17,7 @@ def main() -> None:
     logger.addHandler(ConsoleHandler())
     logger.setLevel(logging.INFO)
     # Outside a campaign there is nothing to save, but the status is the same.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, lambda *_: sys.exit(Exit.STOPPED))
     try:
         _dispatch(sys.argv[1:])
@@ -40,7 +41,8 @@ def _dispatch(words: list[str]) -> None:
         from rhomill.ecm.answers import answer_at_once, show
 
         if answers := answer_at_once([word for word in words[1:] if word != "--json"]):
-            show("--json" in words, answers)
+            if not ((launcher := find_launcher()) and launcher.rank):
+                show("--json" in words, answers)
             return
     from rhomill.cli.app import app
 

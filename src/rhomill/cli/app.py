@@ -2,7 +2,7 @@
 
 import typer
 
-from rhomill.cli import benchmark, campaigns, cubes, factoring, hardware, results
+from rhomill.cli import benchmark, campaigns, cluster, cubes, factoring, hardware, results
 
 app = typer.Typer(
     help="Elliptic-curve logarithms by rho, factoring by ECM, and cube sums, on CPUs and GPUs.",
@@ -16,8 +16,9 @@ app.command(
     rich_help_panel="Factoring", context_settings=factoring.PASS_UNKNOWN, add_help_option=False
 )(factoring.ecm)
 for panel, commands in {
-    "Campaigns": (campaigns.rho, cubes.cube, campaigns.serve, campaigns.work, campaigns.jobs),
-    "Results": (results.status, results.verify, results.export),
+    "Campaigns": (campaigns.rho, cubes.cube, campaigns.jobs),
+    "Cluster": (campaigns.serve, campaigns.work, cluster.invite, cluster.revoke, cluster.loadtest),
+    "Results": (results.status, results.verify, results.export, results.merge, results.backup),
     "Hardware": (hardware.devices, hardware.selftest, benchmark.bench, hardware.prebuild),
 }.items():
     for command in commands:

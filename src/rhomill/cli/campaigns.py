@@ -26,43 +26,54 @@ def rho(
     seed: options.Seed = None,
     checkpoint: options.Checkpoint = options.CHECKPOINT_SECONDS,
     bundle: options.Bundle = None,
+    listen: options.Listen = None,
+    share: options.Share = None,
+    audit: options.Audit = None,
+    page: options.Page = None,
     json: options.Json = False,
 ) -> None:
-    """Find the k with Q = k·P, on this machine. Run it again to resume."""
-    from rhomill.launch import Launch, stop_requests
+    """Find the k with Q = k·P, on this machine or under mpirun. Run it again to resume."""
+    from rhomill.cli.launching import launching
     from rhomill.rho.run import load_plan, run_rho
     from rhomill.workers.devices.choice import choose
 
-    with stop_requests(time_limit) as should_stop:
-        plan = load_plan(job)
-        devices = choose(device or [], threads, bundle)
-        status = run_rho(plan, db, seed, Launch(should_stop, devices, checkpoint))
+    with launching(
+        partial(choose, device or [], threads, bundle),
+        threads=threads,
+        time_limit=time_limit,
+        checkpoint=checkpoint,
+        cluster=options.Cluster(listen, share, audit, page),
+    ) as launch:
+        status = run_rho(load_plan(job), db, seed, launch)
     _conclude(status, json)
 
 
 def serve(
     job: options.Job,
-    listen: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="On loopback. The port * picks a free one.")
-    ] = "tcp://127.0.0.1:5555",
     db: options.DatabaseOption = None,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
+    listen: options.Listen = None,
+    share: options.Share = False,
+    audit: options.Audit = None,
+    page: options.Page = None,
     json: options.Json = False,
 ) -> None:
-    """Run the coordinator alone, and print the command that joins it."""
+    """Run the coordinator alone, by default on 127.0.0.1:5555, and print how to join it."""
+    from rhomill.cli.launching import launching
     from rhomill.cube.run import experiment_for, run_cube
     from rhomill.ecm.answers import show
     from rhomill.ecm.run import Factoring
     from rhomill.host.cube.job import CubeJob
     from rhomill.host.ecm.job import EcmJob
     from rhomill.host.jobs import load_job
-    from rhomill.launch import Launch, stop_requests
     from rhomill.rho.run import plan_for, run_rho
 
-    with stop_requests(time_limit) as should_stop:
+    if listen is None and not share:
+        listen = "tcp://127.0.0.1:5555"
+    cluster = options.Cluster(listen, share, audit, page)
+    with launching(list, time_limit=time_limit, cluster=cluster) as launch:
         name, loaded = load_job(job)
-        launch = Launch(should_stop, listen=listen)
         if isinstance(loaded, CubeJob):
             outcome = run_cube(experiment_for(job, name, loaded), db, seed, launch)
             raise typer.Exit(cubes.show(outcome, json))
@@ -75,7 +86,21 @@ def serve(
 
 
 def work(
-    address: Annotated[str, typer.Argument(metavar="ADDRESS", help="As `serve` prints it.")],
+    address: Annotated[
+        str,
+        typer.Argument(
+            metavar="ADDRESS", help="As `serve` prints it, or a file from `invite` or --share."
+        ),
+    ],
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="From `invite`.")] = None,
+    patience: Annotated[
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            callback=options.check_seconds,
+            help="How long to wait for a coordinator that is away.",
+        ),
+    ] = options.PATIENCE_SECONDS,
     device: options.Devices = None,
     threads: options.Threads = None,
     time_limit: options.TimeLimit = None,
@@ -85,13 +110,19 @@ def work(
     json: options.Json = False,
 ) -> None:
     """Run workers alone, for the coordinator at ADDRESS."""
-    from rhomill.launch import run_workers, stop_requests
+    from rhomill.cli.launching import own_devices
+    from rhomill.stopping import stop_requests
     from rhomill.workers.devices.choice import choose
+    from rhomill.working import JOIN_SUFFIX, Workforce, ticket_for
 
     with stop_requests(time_limit) as should_stop:
-        devices = choose(device or [], threads, bundle, cipher)
+        ticket = None if address.endswith(JOIN_SUFFIX) else ticket_for(address, key)
+        devices = own_devices(partial(choose, device or [], threads, bundle, cipher), threads)
         log.info("Working for %s on %s.", address, ", ".join(choice.name for choice in devices))
-        outcome = run_workers(address, devices, checkpoint, should_stop)
+        workforce = Workforce(should_stop, devices, checkpoint, patience)
+        outcome = (
+            workforce.work(ticket, rejoins=True) if ticket else workforce.follow(Path(address))
+        )
     log.info("The campaign has its answer." if outcome is Exit.DONE else "Stopped.")
     if json:
         print(to_json({"state": "solved" if outcome is Exit.DONE else "stopped"}))

@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,15 +41,19 @@ def cube(
     time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
     bundle: options.Bundle = None,
+    listen: options.Listen = None,
+    share: options.Share = None,
+    audit: options.Audit = None,
+    page: options.Page = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Sum or test cubes, on this machine. Run it again to resume."""
+    """Sum or test cubes, on this machine or under mpirun. Run it again to resume."""
+    from rhomill.cli.launching import launching
     from rhomill.cube.run import experiment_for, run_cube
     from rhomill.host.cube.job import CubeJob, Tester
     from rhomill.host.cube.planning import with_test
     from rhomill.host.jobs import load_job
-    from rhomill.launch import Launch, stop_requests
     from rhomill.workers.devices.choice import choose
 
     name, loaded = load_job(job)
@@ -61,12 +66,13 @@ def cube(
         from rhomill.cube.plot import check_plot, plot_sweep
 
         check_plot(plot, experiment.plan)
-    pieces, devices = (
-        [*map(_piece, redo or ())],
-        choose(device or [], threads, bundle, experiment.cipher.path),
-    )
-    with stop_requests(time_limit) as should_stop:
-        launch = Launch(should_stop, devices, options.CHECKPOINT_SECONDS)
+    pieces = [*map(_piece, redo or ())]
+    with launching(
+        partial(choose, device or [], threads, bundle, experiment.cipher.path),
+        threads=threads,
+        time_limit=time_limit,
+        cluster=options.Cluster(listen, share, audit, page),
+    ) as launch:
         outcome = run_cube(experiment, db, seed, launch, pieces)
     status = show(outcome, json, csv)
     if plot and outcome.finished:

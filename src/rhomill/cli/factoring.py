@@ -52,13 +52,18 @@ def factor(
     seed: options.Seed = None,
     checkpoint: options.Checkpoint = options.CHECKPOINT_SECONDS,
     bundle: options.Bundle = None,
+    listen: options.Listen = None,
+    share: options.Share = None,
+    audit: options.Audit = None,
+    page: options.Page = None,
     json: options.Json = False,
 ) -> None:
-    """Factor integers completely. Run it again to resume."""
+    """Factor integers completely, on this machine or under mpirun. Run it again to resume."""
+    from rhomill.cli.launching import launching
     from rhomill.ecm.answers import show
     from rhomill.ecm.run import Factoring
     from rhomill.host.ecm.job import EcmJob, read_level, read_lpb
-    from rhomill.launch import Launch, stop_requests
+    from rhomill.launchers import find_launcher
     from rhomill.workers.devices.choice import choose
 
     for word in numbers or []:
@@ -70,17 +75,24 @@ def factor(
         raise BadInputError("give numbers or --input, and not both.")
     job = EcmJob(tuple(numbers or ()), done=read_level(done), to=read_level(to), lpb=read_lpb(lpb))
     # Looking for GPUs takes longer than most numbers do, so `auto` starts on the CPU.
-    named = choose(device or ["cpu"], threads, bundle)
-    first = next((choice for choice in named if choice.name.startswith(("cpu", "ref"))), None)
-    factoring = Factoring.of(job, source)
-    with stop_requests(time_limit) as should_stop:
-        status = factoring.run(
+    cluster = options.Cluster(listen, share, audit, page)
+    is_lazy = not (device or cluster.is_shared or find_launcher())
+    with launching(
+        partial(choose, ["cpu"] if is_lazy else device or [], threads, bundle),
+        threads=threads,
+        time_limit=time_limit,
+        checkpoint=checkpoint,
+        cluster=cluster,
+    ) as launch:
+        named = launch.workforce.devices
+        can_start_here = len(named) == 1 and named[0].name.startswith(("cpu", "ref"))
+        status = Factoring.of(job, source).run(
             db,
             seed,
             partial(show, json),
-            Launch(should_stop, checkpoint_seconds=checkpoint),
-            devices=lambda: named if device else choose([], threads, bundle),
-            first_device=first if len(named) == 1 else None,
+            launch,
+            devices=partial(choose, [], threads, bundle) if is_lazy else None,
+            first_device=named[0] if can_start_here else None,
         )
     conclude(status)
 

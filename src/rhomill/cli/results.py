@@ -11,7 +11,7 @@ import typer
 
 from rhomill.cli import options
 from rhomill.host.errors import BadInputError, Exit
-from rhomill.output import print_rows, to_json
+from rhomill.output import counted, print_rows, to_json
 
 if TYPE_CHECKING:
     from rhomill.stored import Campaign
@@ -28,7 +28,7 @@ def status(dbs: options.Databases, json: options.Json = False) -> None:
 
     for i, db in enumerate(dbs):
         with read_database(db) as database, database.transaction():
-            fields, rows = status_of(campaign_in(database))
+            fields, rows = status_of(campaign_in(database), database.has_coordinator())
         if json:
             print(to_json(fields))
         else:
@@ -45,7 +45,7 @@ def verify(
     json: options.Json = False,
 ) -> None:
     """Check the answers, and do as much of the stored work again as the time limit allows."""
-    from rhomill.launch import stop_requests
+    from rhomill.stopping import stop_requests
     from rhomill.stored import verdict_on
     from rhomill.workers.devices.cpu import usable_cores
 
@@ -71,11 +71,22 @@ def export(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A new file, in place of standard output.")
     ] = None,
+    since: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Write rho's points from the Nth on to --out, as a small database for `merge`.",
+        ),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Write out rho's points or a cube's sums as CSV or JSON, or the answers of `factor`."""
     from rhomill.stored import exporter
 
+    if since is not None:
+        _export_parcel(dbs, since, out, json)
+        return
     with _campaigns(dbs) as campaigns:
         write = exporter(campaigns, json)
         try:
@@ -84,6 +95,56 @@ def export(
             raise BadInputError(f"{out}: {error.strerror}. Choose another --out.") from error
         with opened as file:
             write(file)
+
+
+def merge(
+    into: Annotated[Path, typer.Argument(metavar="INTO", help="A database, which may be new.")],
+    dbs: Annotated[list[Path], typer.Argument(metavar="DB...", help="Others of the same job.")],
+    json: options.Json = False,
+) -> None:
+    """Add other sites' work to a database, and find the collisions between them."""
+    from rhomill.coordinator.database import own_database
+    from rhomill.stored import campaign_in, check_mergeable, merge_into, status_of
+
+    with _campaigns(dbs) as sources:
+        check_mergeable(into, sources)
+        with own_database(into) as database:
+            merge_into(database, sources)
+            fields, rows = status_of(campaign_in(database), running=False)
+    if json:
+        print(to_json(fields))
+    else:
+        print_rows(rows)
+
+
+def backup(
+    db: Annotated[Path, typer.Argument(metavar="DB", help="Its campaign may be running.")],
+    out: Annotated[Path, typer.Argument(metavar="COPY", help="A new file.")],
+) -> None:
+    """Copy a database as it stands at one moment, without holding up its campaign."""
+    from rhomill.coordinator.backup import back_up
+    from rhomill.coordinator.database import new_database, read_database
+
+    with read_database(db) as source, new_database(out) as copy:
+        back_up(source, copy)
+    log.info("%s is a whole copy of %s, and the same command resumes from it.", out, db)
+
+
+def _export_parcel(dbs: list[Path], since: int, out: Path | None, json: bool) -> None:
+    from rhomill.coordinator.database import new_database
+    from rhomill.coordinator.rho.campaign import RhoCampaign
+    from rhomill.coordinator.rho.merge import write_parcel
+
+    if not out or len(dbs) > 1:
+        raise BadInputError("--since takes one database, and writes another: name it with --out.")
+    with _campaigns(dbs) as (campaign,):
+        if not isinstance(campaign, RhoCampaign):
+            raise BadInputError("--since is for rho's points. `merge` takes this database whole.")
+        with new_database(out) as parcel:
+            count, end = write_parcel(campaign, since, parcel)
+    log.info("%s holds %s. Next time, use --since %d.", out, counted(count, "point"), end)
+    if json:
+        print(to_json({"points": count, "next": end}))
 
 
 @contextmanager

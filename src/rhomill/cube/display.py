@@ -1,10 +1,10 @@
 """How a cube campaign is shown: live while it runs, and as a report afterwards."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from rhomill.coordinator.cube.campaign import CubeCampaign
-from rhomill.display import Rates, Rows, rate_rows
+from rhomill.display import Glance, Rates, Rows, View
 from rhomill.host.cube.cipher import Cipher
 from rhomill.host.cube.recipe import circuit_of
 from rhomill.host.cube.testers.trial import Row
@@ -21,7 +21,8 @@ _JSON_ONLY = ("log2_p", "bounds")
 
 
 def _state(campaign: CubeCampaign, running: bool) -> str:
-    return "finished" if campaign.state.finished else "running" if running else "stopped"
+    is_finished = campaign.state.finished and not campaign.audits.are_open
+    return "finished" if is_finished else "running" if running else "stopped"
 
 
 def status_fields(campaign: CubeCampaign, running: bool) -> dict[str, object]:
@@ -89,14 +90,23 @@ def _yardstick(device: Choice) -> float:
     return _REFERENCE_RATE if device.name == REFERENCE else _GPU_RATE
 
 
-def live_rows(campaign: CubeCampaign) -> Callable[[Rates], Rows]:
-    def rows_for(rates: Rates) -> Rows:
-        rows = [*rate_rows(rates, "IVs/s"), *_progress(campaign)]
+def view_of(campaign: CubeCampaign) -> View:
+    def glance(rates: Rates) -> Glance:
+        state, rows = campaign.state, _progress(campaign)
         if total := sum(rate or 0 for _, rate in rates):
             rows.append(("time left", duration(_points_left(campaign) / total)))
-        return rows
+        zeros, sums = campaign.tally.zeros()
+        share = f"{zeros:,} of this batch's {sums:,} whole sums" + f" ({zeros / (sums or 1):.1%})"
+        details = [
+            ("test", str(campaign.setup.test)),
+            ("zero", share if sums else "no sum is whole"),
+        ]
+        counts = {"ivs": state.points, "ivs_left": _points_left(campaign), "batch": state.batch}
+        counts |= {"pieces": state.pieces, "total_pieces": state.total_pieces}
+        counts |= {"whole_sums": sums, "zero_sums": zeros}
+        return Glance("IVs", rows, details, {k: float(n) for k, n in counts.items()}, ("ivs",))
 
-    return rows_for
+    return glance
 
 
 def cell_text(value: object) -> str:

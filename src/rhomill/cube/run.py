@@ -1,11 +1,12 @@
 """Runs a cube job."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rhomill.coordinator.cube.campaign import CubeCampaign, begin
-from rhomill.cube.display import introduce, live_rows, status_fields
+from rhomill.cube.display import introduce, status_fields, view_of
 from rhomill.host.cube.cipher import Cipher, find_cipher
 from rhomill.host.cube.job import CubeJob, CubePlan, Tester
 from rhomill.host.cube.planning import plan_job
@@ -58,8 +59,8 @@ def run_cube(
         bounds = degree(cipher, plan, launch.should_stop)
         whole = len(bounds.rows) == len(plan.cubes)
         return Outcome(whole, bounds, fields | {"state": "finished" if whole else "stopped"})
-    with launch.opened(path or Path(f"{name}.db")) as (server, database):
-        begin(database, name, plan, seed)
+    with launch.opened(path or Path(f"{name}.db")) as site:
+        begin(database := site.database, name, plan, seed)
         campaign = CubeCampaign(database)
         with database.transaction():
             for batch, number in redo or ():
@@ -67,8 +68,8 @@ def run_cube(
                     raise BadInputError(f"{database.path} has no piece {batch}:{number}.")
             campaign.resume()
         if not campaign.finished:
-            introduce(campaign, cipher, launch.devices)
-            launch.coordinate(server, database, campaign, live_rows(campaign))
+            introduce(campaign, cipher, () if launch.is_open else launch.workforce.devices)
+            replace(launch, cipher=cipher.path).coordinate(site, campaign, view_of(campaign))
         report = campaign.report
         if not report:
             tallies = CubeCampaign(database).tallies() if plan.test is Tester.SUMS else ()

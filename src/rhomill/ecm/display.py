@@ -1,19 +1,19 @@
 """How a factoring campaign is shown: live while it runs, and as a report afterwards."""
 
 import logging
-from collections.abc import Callable
 
 from msgspec import structs
 
 from rhomill.coordinator.ecm.campaign import FEW, EcmCampaign
 from rhomill.coordinator.ecm.status import CompositeStatus, EcmStatus, ecm_status
-from rhomill.display import Rates, Rows
+from rhomill.display import Glance, Rates, Rows, View
 from rhomill.host.ecm.effort import sieve_is_faster
-from rhomill.output import amount, counted, duration
+from rhomill.output import counted, duration
 
 log = logging.getLogger(__name__)
 
 _MOST_FOR_QUADRATIC_SIEVE = 100  # digits
+_COUNTS = ("curves", "entries", "sifted", "smooth", "undecided", "bad_lines")
 
 
 def status_fields(status: EcmStatus) -> dict[str, object]:
@@ -29,20 +29,21 @@ def status_rows(status: EcmStatus) -> Rows:
     return [*head, ("run time", duration(status.seconds)), *_progress(status)]
 
 
-def live_rows(campaign: EcmCampaign) -> Callable[[Rates], Rows]:
+def view_of(campaign: EcmCampaign) -> View:
     advised: set[str] = set()
 
-    def rows_for(rates: Rates) -> Rows:
+    def glance(_rates: Rates) -> Glance:
         status = ecm_status(campaign, running=True)
         for composite in status.composites if status.entries <= FEW else []:
             if composite.n not in advised and _advise(composite):
                 advised.add(composite.n)
         unit = "curves" if status.sifted == status.entries else "pairs" if status.lpb else "numbers"
-        total = sum(rate or 0 for _, rate in rates)
-        speed = f", {amount(total)} {unit}/s" * bool(total)
-        return [("workers", f"{len(rates)}{speed}"), *_progress(status)]
+        factors = [("factor", prime) for prime in campaign.hunt.composites.latest_primes(FEW)]
+        counts = {name: float(getattr(status, name)) for name in _COUNTS}
+        charted = ("sifted", "entries") if status.lpb or status.entries > FEW else ("curves",)
+        return Glance(unit, _progress(status), factors, counts, charted)
 
-    return rows_for
+    return glance
 
 
 def conclude(status: EcmStatus) -> None:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from math import inf
@@ -15,9 +15,10 @@ from msgspec import json, structs
 from rhomill.coordinator.database import scratch_database
 from rhomill.coordinator.ecm.campaign import FEW, EcmCampaign, begin, identity
 from rhomill.coordinator.ecm.status import EcmStatus, ecm_status
-from rhomill.ecm.display import live_rows
+from rhomill.ecm.display import view_of
 from rhomill.ecm.reader import Reader, bounded_lines, open_text
 from rhomill.ecm.stream import Show, Stream
+from rhomill.host.audits import Audited
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.peeling import decimal
 from rhomill.launch import Launch
@@ -52,31 +53,33 @@ class Factoring:
         seed: int | None,
         show: Show,
         launch: Launch,
-        devices: Callable[[], Sequence[Choice]] = tuple,
+        devices: Callable[[], Sequence[Choice]] | None = None,
         first_device: Choice | None = None,
     ) -> EcmStatus:
-        """A database that the user did not name lasts only while the job is unfinished."""
-        reader, is_own = Reader(self.lines), not path
+        """A database that is neither named nor shared lasts only while the job is unfinished."""
+        reader, is_own = Reader(self.lines), not (path or launch.share)
         name = self.name or _name(self.job, reader.first_entry(launch.should_stop))
         stream, path = Stream(reader, show), path or Path(f"{name}.db")
         with ExitStack() as stack:
             scratch = None
-            if first_device and is_own and not path.exists():
+            if first_device and is_own and not (launch.audit or path.exists()):
                 scratch = stack.enter_context(scratch_database(path))
                 campaign = begin(scratch, name, self.job, seed)
                 _work_alone(campaign, stream, first_device, launch.should_stop)
                 if campaign.finished or (launch.should_stop() and not campaign.state.lines):
                     return _finish(campaign, stream)
-            server, database = stack.enter_context(launch.opened(path))
+            site = stack.enter_context(launch.opened(path))
+            database = site.database
             if scratch and database.is_new:
                 scratch.copy_to(database)
             campaign = begin(database, name, self.job, seed)
+            campaign.before_change = partial(stream.go_back, campaign)
             stream.tend(campaign)
             if not campaign.finished and not launch.should_stop():
                 log.info("Factoring. The database is %s.", path)
-                launch = replace(launch, devices=_spread(devices(), campaign))
-                tend = partial(stream.tend, campaign)
-                launch.coordinate(server, database, campaign, live_rows(campaign), tend)
+                chosen = devices() if devices else launch.workforce.devices
+                launch, tend = launch.on(_spread(chosen, campaign)), partial(stream.tend, campaign)
+                launch.coordinate(site, campaign, view_of(campaign), tend)
             status = _finish(campaign, stream)
             if is_own and campaign.finished:
                 path.unlink()
@@ -105,7 +108,7 @@ def _work_alone(
                 sleep(_IDLE_SECONDS)
                 deadline += _IDLE_SECONDS * 2  # waiting for input is not a reason to start workers
             for result in engine.work():
-                campaign.check(result)
+                assert not isinstance(result, Audited)
                 campaign.accept(_THIS_PROCESS, result)
         for result in engine.checkpoint():
             campaign.accept(_THIS_PROCESS, result)

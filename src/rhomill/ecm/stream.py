@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from itertools import islice
 from time import monotonic
 
 from gmpy2 import mpz
@@ -28,32 +29,51 @@ class Stream:
         self._read = 0  # chunks
         self._lines: list[str] = []  # of the next
         self._shown, self._entry = 0, 0  # whole chunks, and entries of the next
+        self._furthest = 0, 0  # of those two, before going back
+        self._printed: set[int] = set()  # the hashes of the answers up to there
 
     def tend(self, campaign: EcmCampaign) -> None:
-        with campaign.database.transaction():
-            deadline = monotonic() + _TURN_SECONDS
-            while monotonic() < deadline and self._feed(campaign):
-                pass
+        deadline = monotonic() + _TURN_SECONDS
+        while monotonic() < deadline and self._feed(campaign):
+            pass
         self.show(campaign, _TURN_SECONDS)
+
+    def go_back(self, campaign: EcmCampaign) -> None:
+        """Answers that were shown are about to change, so show those again that then differ."""
+        for number in range(self._shown + bool(self._entry)):
+            if chunk := campaign.chunks.get(number + 1, sifted=True):
+                answers = islice(
+                    answers_of(campaign, chunk), self._entry if number == self._shown else None
+                )
+                self._printed |= {hash(answer.text(json=False)) for answer in answers}
+        self._furthest = max(self._furthest, (self._shown, self._entry))
+        self._shown, self._entry = 0, 0
 
     def show(self, campaign: EcmCampaign, seconds: float, *, unfinished: bool = False) -> None:
         deadline = monotonic() + seconds
         while self._shown < self._read and monotonic() < deadline:
+            if campaign.job.lpb and campaign.is_in_doubt and not unfinished:
+                return  # or the pairs that an audit adds would come out of order
             chunk = campaign.chunks.get(self._shown + 1, sifted=True)
             if not chunk and unfinished and not campaign.job.lpb:
                 chunk = campaign.chunks.get(self._shown + 1, sifted=False)
             if not chunk:
                 return
             answers = list(answers_of(campaign, chunk, self._entry, unfinished))
-            self._show(answers)
+            self._show([a for i, a in enumerate(answers, self._entry) if self._is_news(a, i)])
             self._entry += len(answers)
             if self._entry < len(chunk.labels):
                 return
-            for error in chunk.errors:
+            for error in chunk.errors if self._shown >= self._furthest[0] else ():
                 log.warning("%s", error)
             self._shown, self._entry = self._shown + 1, 0
 
+    def _is_news(self, answer: Answer | SmoothPair, entry: int) -> bool:
+        is_behind = (self._shown, entry) < self._furthest
+        return not (is_behind and hash(answer.text(json=False)) in self._printed)
+
     def _feed(self, campaign: EcmCampaign) -> bool:
+        """Lines leave it only once they are committed, since the disk may be full."""
         if known := campaign.chunks.origin(self._read + 1):
             self._lines += self.reader.take(known[0] - len(self._lines))
             if len(self._lines) < known[0] and not self.reader.has_ended:
@@ -66,13 +86,19 @@ class Stream:
             self._lines = []
         elif self.reader.has_ended and not self._lines:
             if not campaign.state.input_has_ended:
-                campaign.end_input()
+                with campaign.database.transaction():
+                    campaign.end_input()
             return False
         else:
             size = _PAIR_LINES if campaign.job.lpb else _NUMBER_LINES
-            if not (campaign.wants_lines and (lines := self._lines or self.reader.take(size))):
+            if not campaign.wants_lines:
                 return False
-            self._lines = lines[campaign.add_lines(lines) :]
+            self._lines = self._lines or self.reader.take(size)
+            if not self._lines:
+                return False
+            with campaign.database.transaction():
+                taken = campaign.add_lines(self._lines)
+            del self._lines[:taken]
         self._read += 1
         return True
 
@@ -80,7 +106,8 @@ class Stream:
 def answers_of(
     campaign: EcmCampaign, chunk: Chunk, first: int = 0, unfinished: bool = True
 ) -> Iterator[Answer | SmoothPair]:
-    """Unless the unfinished are wanted, they end at the first of those."""
+    """Unless the unfinished are wanted, they end at the first that may yet change."""
+    is_in_doubt = not unfinished and campaign.is_in_doubt
     if not chunk.parts:  # it is still being sifted
         for label, parts in zip(chunk.labels, chunk.parts_from(chunk.pieces), strict=True):
             yield Answer(label, sorted(parts.primes, key=mpz), sorted(parts.composites, key=mpz), 0)
@@ -92,7 +119,7 @@ def answers_of(
         primes, left = campaign.hunt.composites.expand(chunk.parts[i])
         if not left:
             yield Answer(label, primes)
-        elif unfinished or not any(composite.is_open for composite in left):
+        elif unfinished or not (is_in_doubt or any(composite.is_open for composite in left)):
             least = min((composite.effort for composite in left), key=lambda effort: effort.level)
             composites = [composite.n for composite in left]
             yield Answer(label, primes, composites, round(least.level, 2), least.curves)

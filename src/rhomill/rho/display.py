@@ -1,19 +1,22 @@
 """How a rho campaign is shown: live while it runs, and as a report afterwards."""
 
 import logging
-from collections.abc import Callable
 
 from msgspec import structs
 
 from rhomill.coordinator.rho.campaign import RhoCampaign
 from rhomill.coordinator.rho.status import RhoStatus, rho_status
-from rhomill.display import Rates, Rows, rate_rows
+from rhomill.display import Glance, Rates, Rows, View
 from rhomill.host.rho.odds import median_steps_left
 from rhomill.output import YEAR, amount, counted, duration, power_of_two
 
 log = logging.getLogger(__name__)
 
 _GPU_RATE = 1e10  # a yardstick for the time before any worker has been measured
+_COUNTS = (
+    *("points", "expected_points", "stored_points", "searched_points", "chance_finished"),
+    *("steps", "expected_steps", "abandoned_steps", "saved_walks", "open_matches"),
+)
 
 
 def status_fields(status: RhoStatus) -> dict[str, object]:
@@ -24,18 +27,24 @@ def status_fields(status: RhoStatus) -> dict[str, object]:
 
 
 def status_rows(status: RhoStatus) -> Rows:
-    survived = ", ".join(f"{n:,} {cause}" for cause, n in status.survived.items() if n)
     rows = {
         "job": f"{status.job} (rho)",
         "state": status.state,
         "logarithm": "" if status.log is None else str(status.log),
         "run time": duration(status.seconds),
         **_progress(status),
+        **_losses(status),
+    }
+    return [(label, text) for label, text in rows.items() if text]
+
+
+def _losses(status: RhoStatus) -> dict[str, str]:
+    survived = ", ".join(f"{n:,} {cause}" for cause, n in status.survived.items() if n)
+    return {
         "saved": f"{status.saved_walks:,} walks in flight, {amount(status.saved_steps)} steps",
         "abandoned": f"{amount(status.abandoned_steps)} steps",
         "survived": survived.replace("_", " "),
     }
-    return [(label, text) for label, text in rows.items() if text]
 
 
 def _progress(status: RhoStatus) -> dict[str, str]:
@@ -70,15 +79,14 @@ def _seconds_left(status: RhoStatus, rate: float) -> float:
     return median_steps_left(status.finished_steps, status.expected_steps) / rate
 
 
-def live_rows(campaign: RhoCampaign) -> Callable[[Rates], Rows]:
+def view_of(campaign: RhoCampaign) -> View:
     warned = False
 
-    def rows_for(rates: Rates) -> Rows:
+    def glance(rates: Rates) -> Glance:
         nonlocal warned
         status = rho_status(campaign, running=True)
         total = sum(rate or 0 for _, rate in rates)
-        rows = rate_rows(rates, "steps/s")
-        rows += [row for row in _progress(status).items() if row[1]]
+        rows = [row for row in _progress(status).items() if row[1]]
         if total:
             left = _seconds_left(status, total)
             rows.append(("median time left", duration(left)))
@@ -89,6 +97,8 @@ def live_rows(campaign: RhoCampaign) -> Callable[[Rates], Rows]:
                     amount(total),
                     duration(left),
                 )
-        return rows
+        details = [row for row in _losses(status).items() if row[1]]
+        counts = {name: float(getattr(status, name)) for name in _COUNTS}
+        return Glance("steps", rows, details, counts, ("points", "expected_points"))
 
-    return rows_for
+    return glance

@@ -28,5 +28,5 @@ def export_json(campaigns: Sequence[RhoCampaign], file: TextIO) -> None:
 
 def _points(campaigns: Sequence[RhoCampaign]) -> Iterator[tuple[int, int, int]]:
     for campaign in campaigns:
-        for batch in campaign.points.batches(len(campaign.points)):
+        for batch in campaign.points.counting(0, len(campaign.points)):
             yield from batch.tolist()

@@ -45,18 +45,20 @@ def verify(
 ) -> Verdict:
     """Retrace stored points in a random order, until all are done or time is up."""
     log = campaign.state.log
-    verdict = Verdict(len(campaign.points), None if log is None else campaign.problem.is_log(log))
+    verdict = Verdict(campaign.state.points, None if log is None else campaign.problem.is_log(log))
     if not verdict.points:
         return verdict
-    tracer, numbers, lock = PackedTracer(campaign.walk), shuffled(verdict.points, seed), Lock()
+    numbers = shuffled(len(campaign.points), seed)
+    tracer, lock = PackedTracer(campaign.walk), Lock()
 
     def retrace_points() -> None:
         while not should_stop():
             with lock:
                 if (number := next(numbers, None)) is None:
                     return
-                point = campaign.points.get(number)
-            retracing = Retracing(tracer, point)
+                if not (stored := campaign.points.get(number)):
+                    continue
+            retracing = Retracing(tracer, stored.point)
             while not retracing.advance():
                 if should_stop():
                     return

@@ -13,8 +13,10 @@ from rhomill.ecm.run import Factoring
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.peeling import TRIAL_BOUND, decimal
 from rhomill.host.errors import RhomillError
-from rhomill.launch import Launch, stop_requests
+from rhomill.launch import Launch
+from rhomill.stopping import stop_requests
 from rhomill.workers.devices.choice import Choice
+from rhomill.working import Workforce
 
 _CHECKPOINT_SECONDS = 60
 
@@ -24,10 +26,8 @@ def run_campaign(flags: Flags, reports: Sequence[Report], devices: Sequence[Choi
     numbers, answers = tuple(decimal(report.n) for report in reports), list[object]()
     job = EcmJob(numbers, flags.family, flags.b1, flags.b2, flags.count or 1, flags.one)
     with stop_requests(None) as should_stop:
-        launch = Launch(should_stop, checkpoint_seconds=_CHECKPOINT_SECONDS)
-        status = Factoring.of(job).run(
-            flags.db, flags.seed, answers.extend, launch, lambda: devices
-        )
+        launch = Launch(should_stop, Workforce(should_stop, devices, _CHECKPOINT_SECONDS))
+        status = Factoring.of(job).run(flags.db, flags.seed, answers.extend, launch)
     code = NOTHING
     with read_database(flags.db) as database:
         for report, answer in zip(reports, answers, strict=False):

@@ -1,0 +1,1 @@
+"""A real coordinator under the load of simulated workers."""
