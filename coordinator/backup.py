@@ -8,6 +8,7 @@ from rhomill.coordinator.database import Database
 
 # Rows in a slice, for tables that only grow at their ends. The last also loses rows.
 _LARGE = {"rho_points": 16384, "rho_index": 512, "ecm_inputs": 64, "rho_walkers": 64}
+_ROUNDS = 6  # each copies what came during the one before
 
 
 def back_up(source: Database, copy: Database) -> None:
@@ -23,8 +24,10 @@ def back_up(source: Database, copy: Database) -> None:
     large = [table for table in _LARGE if table in tables]
     copy.execute("ATTACH ? AS live", (f"{source.path.absolute().as_uri()}?mode=ro",))
 
-    while sum(_copy_new_rows(copy, table, _LARGE[table]) == _LARGE[table] for table in large):
-        pass
+    for table in large * _ROUNDS:
+        end = _last_row(copy, f"live.{table}")
+        while _last_row(copy, f"main.{table}") < end and _copy_new_rows(copy, table, _LARGE[table]):
+            pass
     with copy.transaction():
         for table in [*tables, "sqlite_sequence"]:
             if table in large:
@@ -38,7 +41,11 @@ def back_up(source: Database, copy: Database) -> None:
         copy.execute("DELETE FROM rho_walkers WHERE part NOT IN (SELECT id FROM rho_parts)")
 
 
+def _last_row(copy: Database, table: str) -> int:
+    return int(copy.value(f"SELECT coalesce(max(rowid), -1) FROM {table}"))
+
+
 def _copy_new_rows(copy: Database, table: str, most: int) -> int:
-    last = copy.value(f"SELECT coalesce(max(rowid), -1) FROM main.{table}")
+    last = _last_row(copy, f"main.{table}")
     query = f"INSERT INTO main.{table} SELECT * FROM live.{table} WHERE rowid > ? LIMIT ?"
     return copy.execute(query, (last, most)).rowcount

@@ -115,7 +115,7 @@ class Server:
             roster.dismiss(gone)
 
     def _complain(self, frame: zmq.Frame, complaint: str) -> None:
-        if self._complaints.allows(host := frame["Peer-Address"]):
+        if self._complaints.allows((host := frame["Peer-Address"], complaint[:20])):
             log.warning("A worker at %s %s", host, complaint)
 
     def _send(self, peer: bytes, answer: FromCoordinator) -> None:

@@ -1,5 +1,6 @@
 """Running rhomill as a user does."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -73,6 +74,13 @@ def missing(what):
 
 def require_program(name):
     return shutil.which(name) or missing(name)
+
+
+def require_mpi():
+    """The command that starts ranks, as many as a test likes, and as root too."""
+    if not importlib.util.find_spec("mpi4py"):
+        missing("mpi4py")
+    return [require_program("mpirun"), "--oversubscribe", "--allow-run-as-root"]
 
 
 def require_nvrtc():

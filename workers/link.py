@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 RESEND_SECONDS = 3
 _SLOW_BYTES_PER_SECOND = 1 << 20  # a large message may still be on its way
 _REPEATS_A_CONNECTION = 5  # after a partition, TCP itself may wait two minutes to try again
+_HANG_UPS = 3
 _FAULTS: dict[int, str] = {
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "does not know this key, or has revoked it",
     zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "and this worker differ on whether a key is needed",
@@ -46,7 +47,7 @@ class Link:
     def __init__(self, ticket: Ticket) -> None:
         self.address, self._ticket = str(ticket.address), ticket
         self._unanswered: FromWorker | None = None
-        self._resend_at, self._failed_handshakes = 0.0, 0
+        self._resend_at, self._hang_ups = 0.0, 0
         self.repeats = 0  # of that message; unlike a clock, this stands still under Ctrl-Z
         self._connect()
 
@@ -94,7 +95,7 @@ class Link:
 
     def _notice(self, event: int) -> None:
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            self.is_lost, self._failed_handshakes = False, 0
+            self.is_lost, self._hang_ups = False, _HANG_UPS  # it was no matter of keys, then
         elif event == zmq.EVENT_CONNECT_RETRIED:
             self.is_lost = True
         elif event == zmq.EVENT_DISCONNECTED and not self.idle:
@@ -102,9 +103,11 @@ class Link:
         elif event in _FAULTS:
             raise RefusedError(f"{self.address} {_FAULTS[event]}. See `rhomill invite --help`.")
         elif event == zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL:
-            self._failed_handshakes += 1
-            if self._failed_handshakes == _REPEATS_A_CONNECTION:
+            self._hang_ups += 1  # as at a wrong key, but also at a tunnel that leads nowhere
+            if self._hang_ups == _HANG_UPS and self._ticket.keys:
                 log.warning("%s hangs up at once. Is the key for this campaign?", self.address)
+            elif self._hang_ups == _HANG_UPS:
+                self._notice(zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
 
     def _transmit(self) -> None:
         data = messages.encode(self._unanswered)

@@ -13,12 +13,13 @@ from rhomill.host.cube.units import Summed
 from rhomill.host.ecm.units import Finished, Found, Sifted
 from rhomill.host.rho.records import POINT
 from rhomill.host.rho.units import Walked
+from tests.commands import rhomill_json
 from tests.cube.cases import KEY, report_of, write_job
 from tests.ecm.cases import HARD, prime
 from tests.rho.problems import log_of
 
 ATTACKS = ["rho", "ecm", "cube"]
-CUBE = {"rounds": 80, "cube": "0-22", "key": KEY, "output_bits": 24, "sub_sums": True}
+CUBE = {"rounds": 80, "key": KEY, "output_bits": 24, "sub_sums": True}
 FACTOR = prime(42)
 
 
@@ -33,19 +34,27 @@ class Job(NamedTuple):
 
 
 @cache
-def _cube_rows():
-    return report_of(**CUBE).rows
+def _cube_rows(dimension):
+    """By the reference, or for a large cube by one undisturbed run."""
+    keys = CUBE | {"cube": f"0-{dimension - 1}"}
+    if dimension < 24:
+        return report_of(**keys).rows
+    return rhomill_json("cube", write_job("alone.toml", **keys), "--device", "cpu")["results"]
 
 
-def job_of(attack):
+def job_of(attack, size=0):
+    """Size 1 takes a core some seconds, and size 2 most of a minute."""
     if attack == "rho":
-        name = "koblitz-53-a0"
+        name = ("koblitz-53-a0", "koblitz-89-a0", "koblitz-89-a1")[size]
         return Job(name, ["rho", name], {"log": str(log_of(name))})
     if attack == "cube":
-        return Job(write_job(**CUBE), ["cube", "job.toml"], {"results": _cube_rows()})
-    Path("job.toml").write_text(f'numbers = ["{FACTOR * HARD}"]\nto = 18\n')
+        dimension = (23, 30, 35)[size]
+        name = write_job(**CUBE | {"cube": f"0-{dimension - 1}"})
+        return Job(name, ["cube", name], {"results": _cube_rows(dimension)})
+    level = (18, 24, 29)[size]
+    Path("job.toml").write_text(f'numbers = ["{FACTOR * HARD}"]\nto = {level}\n')
     answer = {"factors": [str(FACTOR)], "composites": [str(HARD)]}
-    return Job("job.toml", ["factor", str(FACTOR * HARD), "--to", "18"], answer)
+    return Job("job.toml", ["factor", str(FACTOR * HARD), "--to", str(level)], answer)
 
 
 def is_evidence(result):

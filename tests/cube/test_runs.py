@@ -1,10 +1,7 @@
 """Cube jobs from the command line."""
 
 import csv
-import json
-import os
 import re
-import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,8 +9,8 @@ from pathlib import Path
 from rhomill.coordinator.cube.campaign import CubeCampaign
 from rhomill.coordinator.database import own_database
 from rhomill.host.cube.units import Summed
-from tests.commands import rhomill, rhomill_json, wait_until
-from tests.cube.cases import KEY, KNOWN, known_job, report_of, write_job
+from tests.commands import rhomill, rhomill_json
+from tests.cube.cases import KEY, KNOWN, known_job, write_job
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cubes.md").read_text()
 CPU = ("--device", "cpu")
@@ -54,27 +51,6 @@ def test_a_dynamic_sum_is_run_shown_exported_verified_and_repaired():
     with closing(sqlite3.connect("job.db")) as connection, connection:
         connection.execute("UPDATE cube_pieces SET checksum = 0")
     assert "damaged" in rhomill("export", "job.db", status=1).stderr
-
-
-def test_a_sum_survives_a_killed_worker_and_a_killed_coordinator(start):
-    keys = {"rounds": 80, "cube": "0-22", "keys": 3, "output_bits": 24, "sub_sums": True}
-    serve = ["serve", write_job(**keys), "--listen", "tcp://127.0.0.1:*", "--seed", 0, "--json"]
-    for killed in (1, 3, None):
-        server = start(*serve)
-        lines = iter(server.stderr.readline, "")
-        address = next(line for line in lines if "Join with" in line).split()[-1]
-        worker = start("work", address, "--device", "reference" if killed else "cpu")
-        if killed:
-            wait_until(lambda least=killed: stored_pieces("job.db") >= least)
-            server.kill()
-            [child] = Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split()
-            worker.kill()
-            os.kill(int(child), signal.SIGKILL)
-            server.wait()
-            with closing(sqlite3.connect("job.db")) as connection, connection:
-                connection.execute("UPDATE workers SET present = 0")  # as a minute's silence would
-    assert worker.wait(60) == 0
-    assert json.loads(server.communicate()[0])["results"] == report_of(**keys).rows
 
 
 def test_a_cube_that_takes_years_says_so_and_stops_resumably():
