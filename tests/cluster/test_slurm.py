@@ -12,7 +12,7 @@ import pytest
 
 from tests.cluster.faults import free_port
 from tests.cluster.jobs import ATTACKS, job_of
-from tests.commands import query, require_mpi, require_program, wait_until
+from tests.commands import missing, query, require_mpi, require_program, wait_until
 from tests.rho.problems import LONG, peek
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -63,6 +63,8 @@ def slurm(tmp_path_factory):
             stack.callback(stack.enter_context(daemon).terminate)
             wait_until((folder / "munge").exists)
         wait_until(lambda: run("sinfo", "-h", "-o", "%t") == "idle", 60)
+        if "pmix" not in run("srun", "--mpi=list"):
+            missing("Slurm's PMIx plugin (on Debian, libpmix-dev)")
         yield
 
 
