@@ -15,7 +15,7 @@ from rhomill.host.tickets import Ticket
 
 log = logging.getLogger(__name__)
 
-RESEND_SECONDS = 3
+_RESEND_SECONDS = 3
 _SLOW_BYTES_PER_SECOND = 1 << 20  # a large message may still be on its way
 _REPEATS_A_CONNECTION = 5  # after a partition, TCP itself may wait two minutes to try again
 _HANG_UPS = 3
@@ -48,7 +48,8 @@ class Link:
         self.address, self._ticket = str(ticket.address), ticket
         self._unanswered: FromWorker | None = None
         self._resend_at, self._hang_ups = 0.0, 0
-        self.repeats = 0  # of that message; unlike a clock, this stands still under Ctrl-Z
+        self.repeats = 0  # of that message
+        self.silence = self._wait = 0.0  # in seconds, which stand still under Ctrl-Z
         self._connect()
 
     def close(self) -> None:
@@ -61,7 +62,7 @@ class Link:
         return self._unanswered is None
 
     def send(self, message: FromWorker) -> None:
-        self._unanswered, self.repeats = message, 0
+        self._unanswered, self.repeats, self.silence = message, 0, 0
         self._transmit()
 
     def receive(self, timeout: float) -> Welcome | Reply | None:
@@ -75,7 +76,7 @@ class Link:
         while self._events.poll(0):
             self._notice(recv_monitor_message(self._events)["event"])
         if not self.idle and monotonic() > self._resend_at:
-            self.repeats += 1
+            self.repeats, self.silence = self.repeats + 1, self.silence + self._wait
             if self.repeats == 1:
                 log.info("Waiting for the coordinator at %s.", self.address)
             if self.repeats % _REPEATS_A_CONNECTION == 0:
@@ -112,7 +113,8 @@ class Link:
     def _transmit(self) -> None:
         data = messages.encode(self._unanswered)
         on_its_way = len(data) / _SLOW_BYTES_PER_SECOND * min(1 + self.repeats, 16)
-        self._resend_at = monotonic() + RESEND_SECONDS + on_its_way
+        self._wait = _RESEND_SECONDS + on_its_way
+        self._resend_at = monotonic() + self._wait
         if self._socket.poll(0, zmq.POLLOUT):
             self._socket.send_multipart([messages.PROTOCOL, data])
 

@@ -4,6 +4,7 @@ import logging
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from threading import Event, Thread
 from time import monotonic, sleep
 
@@ -23,14 +24,15 @@ from rhomill.host.messages import (
 )
 from rhomill.workers.assignment import Assignment
 from rhomill.workers.engine import Engine
-from rhomill.workers.link import RESEND_SECONDS, Link, RefusedError
+from rhomill.workers.link import Link, RefusedError
 from rhomill.workers.outbox import Outbox
 from rhomill.workers.spool import Spool, abandoned_spools, campaign_folder, read_report
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
-_PATIENCE_WHEN_STOPPING = 15  # Slurm kills a job 30 s after it has asked it to stop
+_PATIENCE_WHEN_STOPPING = 15
+_SPILL_SECONDS = 5  # into a stop, since Slurm kills a job 30 s after it has asked it to end
 _GREETING_SECONDS = 0.5
 _STARVED_SECONDS, _REFEREE_SECONDS = 0.02, 0.25  # between requests, with nothing to do
 # Large checkpoints are spaced out to this rate, which a larger crowd than this shares.
@@ -48,7 +50,7 @@ class Worker:
         name += " (referee)" * assignment.is_referee
         self._hello = Hello(assignment.number, name[:300], assignment.crashes)
         self.order, self._crowd = Order.WORK, 1
-        self._next_report = 0.0
+        self._next_report, self._spill_at = 0.0, inf
         self.turns = 0  # of its loops, which stop if its device hangs
 
     def join(self) -> Setup:
@@ -112,7 +114,7 @@ class Worker:
 
     def leave(self) -> None:
         """Send what is left and give up the lease. Failing that, keep it all on disk."""
-        outbox = self._outbox
+        outbox, self._spill_at = self._outbox, monotonic() + _SPILL_SECONDS
         try:
             while outbox:
                 self._ask(outbox.first())
@@ -172,14 +174,17 @@ class Worker:
 
     def _poll(self, timeout: float) -> Welcome | Reply | None:
         self.turns += 1
+        if monotonic() > self._spill_at:
+            self._spill_at = inf
+            self._outbox.spill()
         if answer := self._link.receive(timeout):
             self._crowd = answer.crowd
             self.order = answer.order if answer.order is not Order.WORK else self.order
             return answer
-        patience = self._assignment.patience_seconds or float("inf")
+        patience = self._assignment.patience_seconds or inf
         if self._interrupted() or self.order is not Order.WORK:
             patience = -1 if self._link.is_lost else _PATIENCE_WHEN_STOPPING
-        if not self._link.idle and self._link.repeats * RESEND_SECONDS > patience:
+        if not self._link.idle and self._link.silence > patience:
             raise SilenceError(
                 f"no answer from {self._link.address} for {max(0, patience):.0f} s. "
                 "Is its coordinator running?"
