@@ -5,24 +5,27 @@ passed an audit. Where two disagree, a referee on that machine decides.
 """
 
 import logging
+from functools import partial
 from time import time
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import msgpack
 
-from rhomill.coordinator.campaign import Campaign
+from rhomill.coordinator.campaign import Campaign, Shortfall
 from rhomill.coordinator.database import Database
 from rhomill.host.audits import Audit, Audited, Question
 
 log = logging.getLogger(__name__)
 
-PROBATION = 100  # results that are all audited, on a device that was once quarantined
+# A worker's seniority counts its results. On a device that was once quarantined it starts this far
+# below zero, and until it is above, every result is audited.
+PROBATION = 100
+_NOBODY = -1
 _MOST_SAMPLES = 4  # open for one worker, unless the user chose the share
 _MOST_OPEN = 256  # for one worker, past which it gets no more work
 _OVERDUE_SECONDS = 120
 _REPLY_BYTES = 16 << 20
-_WRONG = "the referee got another result where it was audited."
 
 
 class _Row(NamedTuple):
@@ -41,7 +44,6 @@ class Audits:
         self.chosen_share: float | None = None
         self.own: set[int] = set()  # the workers that the coordinator started
         self.referee: int | None = None
-        self.can_have_referee = True
 
     @property
     def share(self) -> float:
@@ -53,7 +55,7 @@ class Audits:
 
     @property
     def want_referee(self) -> bool:
-        return self.can_have_referee and bool(self._for_referee())
+        return bool(self._for_referee())
 
     def is_open(self, audit: int) -> bool:
         return bool(self._database.rows("SELECT 1 FROM audits WHERE id = ?", audit))
@@ -65,24 +67,22 @@ class Audits:
         return worker in self.own or worker == self.referee
 
     def is_trusted(self, worker: int) -> bool:
-        if self.is_own(worker) or not self.share:
-            return True
         query = "SELECT passed FROM workers WHERE id = ?"
-        return not self.can_have_referee or bool(self._database.value(query, worker))
+        return self.is_own(worker) or not self.share or bool(self._database.value(query, worker))
 
     def sample(self, worker: int, count: int = 1) -> list[int]:
         """Which of its new results to audit: the kth with chance 1/k, or the share if larger."""
         query = "UPDATE workers SET seniority = seniority + ? WHERE id = ? RETURNING seniority"
         if not self.share or (last := self._database.value(query, count, worker)) is None:
             return []
-        chances = np.maximum(self.share, 1 / np.arange(last - count + 1, last + 1).clip(1))
-        chosen = np.flatnonzero(self._random.random(count) < chances)
-        if not len(chosen) or last - count < 0:
-            return [*map(int, chosen)]
-        if worker in self.own and not self._has_auditor(worker):  # its self-test was enough
-            chosen = chosen[self._random.random(len(chosen)) < self.share / chances[chosen]]
-        if self.chosen_share is None:
-            chosen = chosen[: max(0, _MOST_SAMPLES - self._open_for(worker))]
+        places, draws = np.arange(last - count + 1, last + 1), self._random.random(count)
+        chosen = np.flatnonzero(draws < np.maximum(self.share, 1 / places.clip(1)))
+        is_on_probation = places[0] <= 0
+        if len(chosen) and not is_on_probation:
+            if self._checks_itself(worker):  # its self-test was an early check
+                chosen = np.flatnonzero(draws < self.share)
+            if self.chosen_share is None:
+                chosen = chosen[: max(0, _MOST_SAMPLES - self._open_for(worker))]
         return [*map(int, chosen)]
 
     def open(self, worker: int, question: Question, claim: bytes, *, alone: bool = True) -> int:
@@ -96,8 +96,7 @@ class Audits:
         if auditor == self.referee:
             numbers = self._for_referee()[:count]
         else:
-            may_check_itself = auditor in self.own or not self.can_have_referee
-            barred = -1 if may_check_itself and not self._has_auditor(auditor) else auditor
+            barred = _NOBODY if self._checks_itself(auditor) else auditor
             query = "SELECT id FROM audits WHERE auditor IS NULL AND worker != ? LIMIT ?"
             numbers = [number for (number,) in self._database.rows(query, barred, count)]
         audits, room = [], _REPLY_BYTES
@@ -122,12 +121,6 @@ class Audits:
         query = "UPDATE audits SET auditor = NULL, dissent = NULL WHERE auditor = ?"
         self._database.execute(query, (worker,))
 
-    def lose_referee(self) -> None:
-        """From now on, any worker may audit, and a result in dispute is done again."""
-        self.referee, self.can_have_referee = None, False
-        for (number,) in self._database.rows("SELECT id FROM audits WHERE dissent NOT NULL"):
-            self._discard(number, self._rows(number)[0])
-
     def accept(self, auditor: int, result: Audited) -> dict[int, str]:
         """The workers that it shows to be wrong, and why."""
         if not (rows := self._rows(result.id)):
@@ -135,23 +128,39 @@ class Audits:
         row, is_referee = rows[0], auditor == self.referee
         if not is_referee and (row.auditor != auditor or row.dissent is not None):
             return {}
-        question, wrong = _decode(row.question), {}
-        if is_referee and row.dissent is not None:
+        compare, wrong = partial(self._campaign.compare, _decode(row.question)), {}
+        if (
+            is_referee
+            and row.dissent is not None
+            and compare(row.dissent, result.answer).is_telling
+        ):
             assert row.auditor is not None
-            if not self._campaign.confirms(question, row.dissent, result.answer):
-                wrong[row.auditor] = "the referee got another answer to an audit that it ran."
-        if self._campaign.confirms(question, row.claim, result.answer):
+            wrong[row.auditor] = "the referee got another answer to an audit that it ran."
+        if self._passes(row, compare(row.claim, result.answer)):
             self._database.execute("DELETE FROM audits WHERE id = ?", (result.id,))
-            query = "UPDATE workers SET passed = passed + 1 WHERE id = ?"
-            self._database.execute(query, (row.worker,))
-        elif is_referee and row.alone:
-            wrong[row.worker] = _WRONG
-        elif is_referee or not self.can_have_referee:
-            self._discard(result.id, row)
-        else:
+        elif not is_referee:
             query = "UPDATE audits SET dissent = ? WHERE id = ?"
             self._database.execute(query, (result.answer, result.id))
+        elif row.alone:
+            wrong[row.worker] = "the referee got another result where it was audited."
+        else:
+            self._discard(result.id, row)
         return wrong
+
+    def _passes(self, row: _Row, now: Shortfall) -> bool:
+        """Misses that are too few to tell add up over a worker's audits."""
+        query = "SELECT missed + ?, finds + ? FROM workers WHERE id = ?"
+        total = Shortfall(*self._database.rows(query, *now, row.worker)[0])
+        if now.is_telling or (row.alone and total.is_telling):
+            return False
+        if now.is_most:
+            self.doubt(row.worker)
+        if row.alone or not now.missed:
+            self._database.execute(
+                "UPDATE workers SET missed = ?, finds = ?, passed = passed + ? WHERE id = ?",
+                (*total, not now.is_most, row.worker),
+            )
+        return True
 
     def doubt(self, worker: int) -> None:
         """Check it as often as a newcomer."""
@@ -171,6 +180,9 @@ class Audits:
 
     def _open_for(self, worker: int) -> int:
         return int(self._database.value("SELECT count(*) FROM audits WHERE worker = ?", worker))
+
+    def _checks_itself(self, worker: int) -> bool:
+        return worker in self.own and not self._has_auditor(worker)
 
     def _has_auditor(self, worker: int) -> bool:
         """Whether another worker that may audit is present."""

@@ -38,6 +38,8 @@ CREATE TABLE workers (
     present INTEGER NOT NULL DEFAULT 0,
     seniority INTEGER NOT NULL DEFAULT 0,
     passed INTEGER NOT NULL DEFAULT 0,
+    missed INTEGER NOT NULL DEFAULT 0,
+    finds INTEGER NOT NULL DEFAULT 0,
     quarantine TEXT
 );
 CREATE INDEX present_workers ON workers (id) WHERE present;
@@ -190,7 +192,11 @@ def new_database(path: Path) -> Iterator[Database]:
     if path.exists() or not path.parent.is_dir():
         cause = "it exists" if path.exists() else "its folder does not exist"
         raise BadInputError(f"{path}: {cause}. Choose another name.")
-    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:100]}.") as folder:
+    try:
+        scratch = TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:100]}.")
+    except OSError as error:
+        raise BadInputError(f"cannot write {path}: {error.strerror}.") from error
+    with scratch as folder:
         with _connect(unfinished := Path(folder, "unfinished"), "rwc") as database:
             yield database
         unfinished.replace(path)

@@ -50,6 +50,8 @@ class Keyring:
         self._entry(name).write_text(f"{keys.public}\n")
 
     def revoke(self, name: str) -> None:
+        if not self.is_kept:
+            raise BadInputError(f"{self.folder} does not exist, so this database has no keys.")
         if not (entry := self._entry(name)).exists():
             known = ", ".join(sorted(path.name for path in self._invited.glob("*"))) or "none"
             raise BadInputError(f"{name} has no key in {self.folder}. Those who have: {known}.")

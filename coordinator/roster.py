@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from math import inf
 from time import monotonic
+from zlib import crc32
 
 from rhomill.coordinator.audits import PROBATION
 from rhomill.coordinator.campaign import Campaign, InvalidResultError
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 MAX_WORKERS = 4096
 _JOINS_A_SECOND = 10  # with one key, after a whole cluster's worth
 _STALL_SECONDS = 5
+_STOPPING_LEASE_SECONDS = 30  # so that a dead worker does not hold up the end
 
 
 class Roster:
@@ -80,7 +83,8 @@ class Roster:
         if since > _STALL_SECONDS:  # the silence was ours
             for member in self.members.values():
                 member.heard = min(now, member.heard + since)
-        if silent := [w for w, member in self.members.items() if now - member.heard > member.lease]:
+        most = _STOPPING_LEASE_SECONDS if self.order is not Order.WORK else inf
+        if silent := [w for w, m in self.members.items() if now - m.heard > min(m.lease, most)]:
             for worker in silent:
                 log.warning("%s has gone silent, and loses its lease.", self.members[worker].name)
             self.dismiss(silent)
@@ -107,11 +111,11 @@ class Roster:
             return self._repeat(message, counted)
         if not counted and self.order is Order.WORK:
             self._renew(worker, name, invitation)
-        return self._welcome()
+        return self._welcome(invitation)
 
     def _enrol(self, invitation: str, hello: Hello) -> Welcome | Refusal:
         if self.order is not Order.WORK:
-            return self._welcome()
+            return self._welcome(invitation)
         if len(self.members) >= MAX_WORKERS or not self._joins.allows(invitation):
             reason = f"a coordinator takes {MAX_WORKERS:,} workers, {_JOINS_A_SECOND} a second."
             return Refusal(reason, hello.worker, is_final=False)
@@ -126,14 +130,15 @@ class Roster:
             (hello.worker, name, invitation, is_own, -PROBATION * is_suspect),
         )
         self._renew(hello.worker, name, invitation).crashes = hello.crashes
-        return self._welcome()
+        return self._welcome(invitation)
 
     def _farewell(self, worker: int) -> Reply:
         self._release(worker)
         return Reply(worker, 0, self.order, [], len(self.members))
 
-    def _welcome(self) -> Welcome:
-        return Welcome(self._campaign.setup, self.order, self._database.id, len(self.members))
+    def _welcome(self, invitation: str) -> Welcome:
+        spool = self._database.id ^ crc32(invitation.encode())
+        return Welcome(self._campaign.setup, self.order, spool, len(self.members))
 
     def _hear(self, report: Report, member: Member) -> Reply | Refusal:
         worker, member.at_work = report.worker, True
@@ -184,12 +189,16 @@ class Roster:
         return any(m.at_work and m.heard < newcomer.joined for m in self.members.values())
 
     def _quarantine(self, worker: int, reason: str) -> None:
-        query = "UPDATE workers SET quarantine = ? WHERE id = ? RETURNING name"
-        name = self._database.value(query, reason, worker)
+        query = "UPDATE workers SET quarantine = ? WHERE id = ? RETURNING name, invitation"
+        [(name, invitation)] = self._database.rows(query, reason, worker)
+        query = "SELECT id FROM workers WHERE name = ? AND invitation = ? AND quarantine IS NULL"
+        namesakes = self._database.rows(query, name, invitation)
         log.warning("%s is quarantined, and what it sent is set aside: %s", name, reason)
         self._release(worker)
         self._audits.forget(worker)
-        self._campaign.set_aside(worker)
+        self._campaign.set_aside(
+            worker, [other for (other,) in namesakes if other not in self.members]
+        )
 
     def _renew(self, worker: int, name: str, invitation: str) -> Member:
         now = self._clock()

@@ -53,7 +53,7 @@ class Goodbye(Struct, frozen=True, tag=True):
 class Welcome(Struct, frozen=True, tag=True):
     setup: Setup
     order: Order
-    campaign: Serial
+    spool: Serial  # the same for all that join this database under one invitation
     crowd: int  # the workers that share the coordinator
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 import msgspec
 from msgspec import Meta, Struct
 
-from rhomill.host.errors import BadInputError
+from rhomill.host.errors import BadInputError, RhomillError
 
 _MAX_BYTES = 4096
 
@@ -41,8 +41,11 @@ def read_ticket(path: Path) -> Ticket:
 
 def write_ticket(path: Path, ticket: Ticket) -> None:
     """Only its owner can read it, and nobody sees it half written."""
-    with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(ticket)) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    try:
+        with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(ticket)) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        Path(file.name).replace(path)
+    except OSError as error:
+        raise RhomillError(f"cannot write {path}: {error.strerror}.") from error

@@ -18,6 +18,7 @@ class Assignment(Struct, frozen=True):
     parent: int = 0
     predecessor: int | None = None  # the worker that crashed on this device
     crashes: int = 0
+    is_rejoining: bool = False
 
 
 class Ending(IntEnum):
@@ -26,3 +27,4 @@ class Ending(IntEnum):
     UNFIT = 2  # another worker on this device would fare no better
     STOPPED = 3
     PAUSED = 4  # its coordinator has stopped, and may be back
+    REFUSED = 5  # it is quarantined, or its key is no good

@@ -132,7 +132,7 @@ class Link:
         if isinstance(answer, Refusal):
             if answer.worker not in (None, sent.worker):
                 return None
-            reason = printable(answer.reason)
+            self._unanswered, reason = None, printable(answer.reason)
             raise RefusedError(f"{self.address} refused this worker: {reason}", answer.is_final)
         if isinstance(answer, Welcome):
             return answer if isinstance(sent, Hello) else None

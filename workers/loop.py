@@ -57,9 +57,9 @@ class Worker:
         """What workers before it could not hand in goes first, so that it may get their walks."""
         welcome = self._ask(self._hello)
         assert isinstance(welcome, Welcome)
-        folder = campaign_folder(welcome.campaign) / f"{self._hello.worker:016x}"
+        folder = campaign_folder(welcome.spool) / f"{self._hello.worker:016x}"
         self._outbox = Outbox(self._hello.worker, Spool(folder))
-        for spool in abandoned_spools(welcome.campaign):
+        for spool in abandoned_spools(welcome.spool):
             self._deliver(spool)
         if self._assignment.predecessor:
             with suppress(RefusedError):

@@ -18,7 +18,7 @@ from rhomill.workers.assignment import Assignment, Ending
 from rhomill.workers.engine import SelfTestError
 from rhomill.workers.engines import open_engine
 from rhomill.workers.link import Link, RefusedError
-from rhomill.workers.loop import Worker
+from rhomill.workers.loop import SilenceError, Worker
 
 _TICK_SECONDS = 0.5  # counted, since unlike a clock they stand still under Ctrl-Z
 _ORPHAN_SECONDS = 30
@@ -91,15 +91,18 @@ def main() -> Ending:
     logging.raiseExceptions = False  # an orphan has nobody to read its messages
     logging.getLogger("rhomill").setLevel(logging.INFO)
     # Not as an argument, which every user of the machine could read: it holds a key.
-    process = Process(msgspec.json.decode(sys.stdin.read(), type=Assignment))
+    process = Process(assignment := msgspec.json.decode(sys.stdin.read(), type=Assignment))
     try:
         return _ENDINGS.get(process.work(), Ending.STOPPED)
     except KeyboardInterrupt:
         return Ending.STOPPED
     except (RhomillError, OSError) as error:
+        if isinstance(error, SilenceError) and assignment.is_rejoining and not process.has_engine:
+            print(f"Stopping: {error}", file=sys.stderr)
+            return Ending.STOPPED
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, RefusedError):
-            return Ending.UNFIT if error.is_final else Ending.CRASHED
+            return Ending.REFUSED if error.is_final else Ending.CRASHED
         is_unfit = isinstance(error, SelfTestError) or not process.has_engine
         return Ending.UNFIT if is_unfit else Ending.CRASHED
 

@@ -3,13 +3,13 @@
 import logging
 import secrets
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from msgspec import Struct, structs
 
 from rhomill.coordinator.audits import Audits
-from rhomill.coordinator.campaign import InvalidResultError
+from rhomill.coordinator.campaign import InvalidResultError, Shortfall
 from rhomill.coordinator.cube.pieces import SCHEMA, Pieces
 from rhomill.coordinator.database import Database
 from rhomill.host.cube.job import CubePlan
@@ -154,16 +154,17 @@ class CubeCampaign:
     def tend(self) -> None:
         """It has nothing to do between messages."""
 
-    def confirms(self, question: Piece, claim: bytes, answer: bytes) -> bool:
-        return claim == answer
+    def compare(self, question: Piece, claim: bytes, answer: bytes) -> Shortfall:
+        return Shortfall.exact(claim == answer)
 
     def discard(self, question: Piece) -> None:
         self.pieces.drop(question.batch, question.number)
         self.reload()
 
-    def set_aside(self, worker: int) -> None:
+    def set_aside(self, worker: int, earlier: Sequence[int]) -> None:
         """Later batches may rest on its sums. If so, their pieces fail their checksums now."""
-        self.pieces.drop_all_of(worker)
+        for each in (worker, *earlier):
+            self.pieces.drop_all_of(each)
         self.reload()
 
     def _audit(self, worker: int, number: int, records: bytes) -> None:

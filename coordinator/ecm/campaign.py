@@ -7,6 +7,7 @@ from random import Random
 from msgspec import structs
 
 from rhomill.coordinator.audits import Audits
+from rhomill.coordinator.campaign import Shortfall
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.ecm import chunks, composites, units
 from rhomill.coordinator.ecm.chunks import Chunk, Chunks
@@ -127,15 +128,16 @@ class EcmCampaign:
     def tend(self) -> None:
         """Its input is fed to it from outside."""
 
-    def confirms(self, question: RunCurves | Sift, claim: bytes, answer: bytes) -> bool:
-        verdict = self._review.confirms(question, claim, answer)
+    def compare(self, question: RunCurves | Sift, claim: bytes, answer: bytes) -> Shortfall:
+        shortfall = self._review.compare(question, claim, answer)
         self.database.save_state(self.state)
-        return verdict
+        return shortfall
 
     def discard(self, question: RunCurves | Sift) -> None:
         self._review.discard(question)
         self.database.save_state(self.state)
 
-    def set_aside(self, worker: int) -> None:
-        self._review.set_aside(worker)
+    def set_aside(self, worker: int, earlier: Sequence[int]) -> None:
+        for each in (worker, *earlier):
+            self._review.set_aside(each)
         self.database.save_state(self.state)

@@ -8,6 +8,7 @@ from msgspec import Struct, json, structs
 
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.ecm.composites import Parts, parts_of
+from rhomill.coordinator.ecm.units import SEVERAL
 
 # The input is kept, so that a quarantined worker's chunks can be sifted again.
 SCHEMA = """
@@ -110,15 +111,14 @@ class Chunks:
         self._database.execute(query, (worker,))
 
     def save(self, number: int, worker: int, curves: int, pieces: dict[int, list[str]]) -> None:
-        """The author of what several have saved is -1."""
         self._database.execute(
-            "UPDATE ecm_chunks SET checkpoint = ?, author = iif(author != ?2, -1, ?2) WHERE id = ?",
-            (json.encode((curves, pieces)).decode(), worker, number),
+            "UPDATE ecm_chunks SET checkpoint = ?, author = iif(author != ?2, ?3, ?2) WHERE id = ?",
+            (json.encode((curves, pieces)).decode(), worker, SEVERAL, number),
         )
 
     def forget_saves(self, worker: int) -> None:
-        query = "UPDATE ecm_chunks SET checkpoint = NULL WHERE NOT sifted AND author IN (?, -1)"
-        self._database.execute(query, (worker,))
+        query = "UPDATE ecm_chunks SET checkpoint = NULL WHERE NOT sifted AND author IN (?, ?)"
+        self._database.execute(query, (worker, SEVERAL))
 
     def answer(self, number: int, chunk: Chunk, author: int | None) -> None:
         self._database.execute(

@@ -1,5 +1,7 @@
 """Factors and finished curves from one database into another."""
 
+import logging
+from bisect import bisect, bisect_left
 from dataclasses import replace
 from random import choice
 
@@ -12,6 +14,8 @@ from rhomill.coordinator.ecm.composites import Composite
 from rhomill.coordinator.ecm.state import State
 from rhomill.coordinator.ecm.units import P_MINUS_1, UnitRow
 
+log = logging.getLogger(__name__)
+
 
 def merge(database: Database, source: EcmCampaign) -> None:
     """Only composites that both have met gain by it."""
@@ -21,17 +25,16 @@ def merge(database: Database, source: EcmCampaign) -> None:
         state.next_parameter = choice(source.job.family.parameters)  # or both would run the same
         database.save_state(state)
         return
-    campaign, theirs = EcmCampaign(database), source.hunt
+    campaign = EcmCampaign(database)
+    own, theirs = campaign.hunt, source.hunt
     with database.transaction():
         site = database.add_site(source.database)
         for other in theirs.composites.select("true ORDER BY id"):
             for prime in [*other.parts.primes, *other.parts.composites] if other.parts else ():
                 _learn(campaign, other.n, mpz(prime))
-        known = {_name(campaign, unit) for unit in _finished(campaign)}
-        for unit in _finished(source):
+        for unit in _fresh(_finished(source), _finished(campaign), source):
             names = [theirs.composites[number].n for number in (unit.modulus, unit.composite)]
-            ours = [c for n in names for c in campaign.hunt.composites.select("n = ?", n)]
-            if len(ours) == 2 and _name(source, unit) not in known:
+            if len(ours := [c for n in names for c in own.composites.select("n = ?", n)]) == 2:
                 _count(campaign, replace(unit, worker=None, author=site), *ours)
         database.save_state(campaign.state)
 
@@ -48,8 +51,18 @@ def _finished(campaign: EcmCampaign) -> list[UnitRow]:
     return campaign.hunt.units.select("state = 'finished' AND method != ?", P_MINUS_1)
 
 
-def _name(campaign: EcmCampaign, unit: UnitRow) -> tuple[str, str, int, int]:
-    return campaign.hunt.composites[unit.modulus].n, unit.method, unit.first, unit.b1
+def _fresh(units: list[UnitRow], known: list[UnitRow], source: EcmCampaign) -> list[UnitRow]:
+    """Those that share no curve with a known one. Devices cut the same curves differently."""
+    starts = sorted(unit.first for unit in known)
+    ends = sorted(unit.first + unit.count for unit in known)
+    fresh = [u for u in units if bisect_left(starts, u.first + u.count) == bisect(ends, u.first)]
+    if len(fresh) < len(units):
+        log.warning(
+            "%s has curves that are here already, and they count once. Unless it was merged "
+            "before, two sites have the same --seed, or began as copies.",
+            source.database.path,
+        )
+    return fresh
 
 
 def _count(campaign: EcmCampaign, unit: UnitRow, modulus: Composite, composite: Composite) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from gmpy2 import mpz
 from msgspec import DecodeError, msgpack, structs
 
-from rhomill.coordinator.campaign import InvalidResultError
+from rhomill.coordinator.campaign import InvalidResultError, Shortfall
 from rhomill.coordinator.ecm.chunks import Chunks
 from rhomill.coordinator.ecm.hunt import Hunt
 from rhomill.coordinator.ecm.sifts import Sifts
@@ -13,10 +13,6 @@ from rhomill.coordinator.ecm.state import State
 from rhomill.coordinator.ecm.units import P_MINUS_1, UnitRow
 from rhomill.host.ecm.job import EcmJob
 from rhomill.host.ecm.units import FACTOR_ANSWER, RunCurves, Sift, Splits
-
-# Devices pair stage 2's primes differently, so one may make a lucky find that another does not.
-# Even if one find in twenty were such, this many and most of a chunk's come once in 10^5.
-_TELLING_MISSES = 6
 
 
 class Review:
@@ -32,9 +28,9 @@ class Review:
         self._job, self._state, self._before_change = job, state, before_change
         self._chunks, self._sifts, self._hunt = chunks, sifts, hunt
 
-    def confirms(self, question: RunCurves | Sift, claim: bytes, answer: bytes) -> bool:
+    def compare(self, question: RunCurves | Sift, claim: bytes, answer: bytes) -> Shortfall:
         if isinstance(question, RunCurves):
-            return claim == answer or _names_a_factor(answer, mpz(question.n))
+            return Shortfall.exact(claim == answer or _names_a_factor(answer, mpz(question.n)))
         try:
             claimed, found = (msgpack.decode(data, type=Splits) for data in (claim, answer))
         except DecodeError as error:
@@ -43,7 +39,7 @@ class Review:
         finds, known = self._finds(found), self._finds(claimed)
         if missed := [index for index in finds if finds[index] > known.get(index, 0)]:
             self._amend(question, found)
-        return len(missed) < _TELLING_MISSES or 2 * len(missed) <= len(finds)
+        return Shortfall(len(missed), len(finds))
 
     def discard(self, question: RunCurves | Sift) -> None:
         self._before_change()

@@ -12,7 +12,7 @@ from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.units import Finished, Found, Progress, RunCurves, RunPMinus1, Saved
 
 P_MINUS_1 = "p-1"
-_SEVERAL = -1  # in place of a worker
+SEVERAL = -1  # in place of a worker, as the author of saved work
 
 # A unit runs modulo `modulus`. Its curves count for `composite`, which is that or a cofactor.
 SCHEMA = """
@@ -138,7 +138,7 @@ class Units:
         old, new = self.progress(unit), saved.progress
         if not old or (old.b1, old.b2, old.finished) < (new.b1, new.b2, new.finished):
             b2, size = (unit.b2, unit.size) if saved.b2 is None else (saved.b2, None)
-            author = worker if unit.is_only_by(worker) else _SEVERAL
+            author = worker if unit.is_only_by(worker) else SEVERAL
             query = "UPDATE ecm_units SET progress = ?, b2 = ?, size = ?, author = ? WHERE id = ?"
             self._database.execute(query, (msgpack.encode(new), b2, size, author, unit.id))
 
@@ -158,7 +158,7 @@ class Units:
     def forget_saves(self, worker: int) -> None:
         """Its name stays on them, since another worker may be running one already."""
         query = "UPDATE ecm_units SET progress = NULL WHERE state = 'open' AND author IN (?, ?)"
-        self._database.execute(query, (worker, _SEVERAL))
+        self._database.execute(query, (worker, SEVERAL))
 
     def has_find(self, modulus: int) -> bool:
         query = (

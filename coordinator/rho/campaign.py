@@ -1,12 +1,13 @@
 """The rho campaign: hands out walks, collects points, and turns a collision into the answer."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from time import monotonic
 
 import numpy as np
 
 from rhomill.coordinator.audits import Audits
-from rhomill.coordinator.campaign import InvalidResultError
+from rhomill.coordinator.campaign import InvalidResultError, Shortfall
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.rho.checkpoints import Checkpoints
 from rhomill.coordinator.rho.matches import Matches
@@ -17,7 +18,7 @@ from rhomill.coordinator.rho.watch import Watch
 from rhomill.host.numbers import Number
 from rhomill.host.rho.collision import Miss
 from rhomill.host.rho.problem import Problem
-from rhomill.host.rho.records import POINT, WALKER, Records, total_length
+from rhomill.host.rho.records import POINT, WALKER, total_length
 from rhomill.host.rho.units import (
     Budget,
     CheckpointEnd,
@@ -112,9 +113,9 @@ class RhoCampaign:
     def accept_retrace(self, retraced: Retraced) -> None:
         match = retraced.match
         outcome = self.matches.solve(self.walk, match, retraced.counts)
-        if outcome is Miss.WRONG_POINT and (audit := self.matches.audit(match)) is None:
-            self.matches.await_audits(match, min(map(self._audit, self.matches.numbers(match))))
-        elif outcome is Miss.WRONG_POINT and not self._is_under_audit(audit):
+        if outcome is Miss.WRONG_POINT and not self.matches.audits(match):
+            self.matches.await_audits(match, self._audit(self.matches.numbers(match)))
+        elif outcome is Miss.WRONG_POINT and not self._is_under_audit(match):
             raise InvalidResultError("it retraced two walks wrongly, which audits had confirmed.")
         elif isinstance(outcome, int):
             assert self.problem.is_log(outcome)
@@ -127,14 +128,15 @@ class RhoCampaign:
             self.database.save_state(self.state)
         self._tended = monotonic()
 
-    def confirms(self, question: Rewalk, claim: bytes, answer: bytes) -> bool:
-        return claim == answer
+    def compare(self, question: Rewalk, claim: bytes, answer: bytes) -> Shortfall:
+        return Shortfall.exact(claim == answer)
 
     def discard(self, question: Rewalk) -> None:
         self.store.discard(question.number)
         self.database.save_state(self.state)
 
-    def set_aside(self, worker: int) -> None:
+    def set_aside(self, worker: int, earlier: Sequence[int]) -> None:
+        """Earlier points stay, since a wrong one cannot make the answer wrong."""
         self.store.set_aside(worker)
         self.checkpoints.drop(worker)
         steps = self.database.value("SELECT steps FROM rho_workers WHERE worker = ?", worker)
@@ -157,13 +159,15 @@ class RhoCampaign:
         return Budget(walks)
 
     def _retrace(self, worker: int) -> list[Retrace]:
-        for retrace, audit in self.matches.open():
-            if not self._is_under_audit(audit) and self.matches.lease(retrace.match, worker):
+        for retrace in self.matches.open():
+            if not self._is_under_audit(retrace.match) and self.matches.lease(
+                retrace.match, worker
+            ):
                 return [retrace]
         return []
 
-    def _is_under_audit(self, first: int | None) -> bool:
-        return first is not None and any(map(self.audits.is_open, (first, first + 1)))
+    def _is_under_audit(self, match: int) -> bool:
+        return any(map(self.audits.is_open, self.matches.audits(match)))
 
     def _accept_points(self, worker: int, walked: Walked) -> None:
         if len(walked.points) % POINT.itemsize:
@@ -185,18 +189,22 @@ class RhoCampaign:
             raise InvalidResultError("a point has a seed that it was never given.")
         first = len(self.store.index)
         self.store.add(worker, points)
-        for place in self.audits.sample(worker, len(points)) if len(points) else ():
-            self._audit(first + place)
+        if len(points):
+            self._audit([first + place for place in self.audits.sample(worker, len(points))])
         state.cycles += walked.cycles
         state.exceptional += walked.exceptional
         state.faulty += walked.faulty
         self._watch.observe(worker, walked, self.walk.points_per_step, self.matches.are_open)
 
-    def _audit(self, number: int) -> int:
+    def _audit(self, numbers: Sequence[int]) -> list[int]:
         """A walk that came in a checkpoint may have gone wrong in other hands."""
-        if not (stored := self.points.get(number)):
-            return 0
-        point: Records = stored.point
-        question = Rewalk(number, int(point["seed"]), int(point["length"]))
-        [alone] = self._seeds.are_own(stored.worker, np.array([point["seed"]])).tolist()
-        return self.audits.open(stored.worker, question, point["hash"].tobytes(), alone=alone)
+        audits = []
+        for number in numbers:
+            if stored := self.points.get(number):
+                point, worker = stored
+                question = Rewalk(number, int(point["seed"]), int(point["length"]))
+                [alone] = self._seeds.are_own(worker, np.array([point["seed"]])).tolist()
+                audits.append(
+                    self.audits.open(worker, question, point["hash"].tobytes(), alone=alone)
+                )
+        return audits

@@ -12,13 +12,14 @@ from rhomill.host.rho.records import POINT, Records
 from rhomill.host.rho.units import Retrace
 from rhomill.host.rho.walk import Walk
 
-# `audit` is the first of two, once a retrace has cast doubt on the points.
+# It has two audits once a retrace has cast doubt on the points.
 SCHEMA = """
 CREATE TABLE rho_matches (
     id INTEGER PRIMARY KEY,
     one INTEGER NOT NULL,
     other INTEGER NOT NULL,
-    audit INTEGER,
+    one_audit INTEGER,
+    other_audit INTEGER,
     outcome TEXT
 );
 CREATE INDEX rho_open_matches ON rho_matches (id) WHERE outcome IS NULL
@@ -33,12 +34,12 @@ class Matches:
         self._database, self._points = database, points
         self._holders: dict[int, tuple[int, float]] = {}  # match → worker, and since when
 
-    def open(self) -> Iterator[tuple[Retrace, int | None]]:
-        """The first few, with their audits. One whose point no longer counts is closed."""
-        query = "SELECT id, audit FROM rho_matches WHERE outcome IS NULL ORDER BY id LIMIT ?"
-        for match, audit in self._database.rows(query, len(self._holders) + _LOOKED_AT):
+    def open(self) -> Iterator[Retrace]:
+        """The first few. One whose point no longer counts is closed."""
+        query = "SELECT id FROM rho_matches WHERE outcome IS NULL ORDER BY id LIMIT ?"
+        for (match,) in self._database.rows(query, len(self._holders) + _LOOKED_AT):
             if (points := self.points(match)) is not None:
-                yield Retrace(match, points.tobytes()), audit
+                yield Retrace(match, points.tobytes())
             else:
                 self._close(match, Miss.WRONG_POINT)
 
@@ -74,14 +75,13 @@ class Matches:
             self._close(match, outcome if isinstance(outcome, Miss) else "solved")
         return outcome
 
-    def audit(self, match: int) -> int | None:
-        audit: int | None = self._database.value(
-            "SELECT audit FROM rho_matches WHERE id = ?", match
-        )
-        return audit
+    def audits(self, match: int) -> list[int]:
+        query = "SELECT one_audit, other_audit FROM rho_matches WHERE id = ?"
+        return [audit for row in self._database.rows(query, match) for audit in row if audit]
 
-    def await_audits(self, match: int, first: int) -> None:
-        self._database.execute("UPDATE rho_matches SET audit = ? WHERE id = ?", (first, match))
+    def await_audits(self, match: int, audits: Sequence[int]) -> None:
+        query = "UPDATE rho_matches SET one_audit = ?, other_audit = ? WHERE id = ?"
+        self._database.execute(query, (*audits, match))
 
     def _close(self, match: int, outcome: str) -> None:
         self._holders.pop(match, None)

@@ -1,7 +1,8 @@
 """Points from one database into another."""
 
-import logging
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rhomill.coordinator.database import Database
 from rhomill.coordinator.rho.campaign import RhoCampaign
@@ -10,8 +11,6 @@ from rhomill.coordinator.rho.points import Points
 from rhomill.coordinator.rho.state import State
 from rhomill.host.errors import BadInputError
 from rhomill.host.rho.records import total_length
-
-log = logging.getLogger(__name__)
 
 _POINTS_A_COMMIT = 1 << 20
 
@@ -46,13 +45,22 @@ def merge(database: Database, source: RhoCampaign) -> None:
         database.save_state(campaign.state)
     for start in range(_already_merged(database, source), end, _POINTS_A_COMMIT):
         stop = min(end, start + _POINTS_A_COMMIT)
-        with database.transaction():
+        with merging(campaign):
             for batch in source.points.counting(start, stop):
-                campaign.state.steps += total_length(batch)
                 campaign.store.add(site, batch)
             row = site, stop, _point_before(source, stop)
             database.execute("INSERT OR REPLACE INTO rho_sources VALUES (?, ?, ?)", row)
-            database.save_state(campaign.state)
+
+
+@contextmanager
+def merging(campaign: RhoCampaign) -> Iterator[None]:
+    """A transaction in which the steps follow the points, so that repeats add none."""
+    state = campaign.state
+    with campaign.database.transaction():
+        before = state.finished_steps
+        yield
+        state.steps += state.finished_steps - before
+        campaign.database.save_state(state)
 
 
 def _already_merged(database: Database, source: RhoCampaign) -> int:
@@ -70,11 +78,6 @@ def _point_before(source: RhoCampaign, number: int) -> bytes:
 
 
 def _part_seeds(state: State, source: RhoCampaign) -> None:
-    """Two copies of a database, or two runs with one --seed, hand out the same walks."""
+    """Two copies of a database, or two runs with one --seed, hand out the same walks: move on."""
     if state.first_seed == source.state.first_seed:
-        log.warning(
-            "%s has the same seeds, so walks may have been run twice. They count once, and this "
-            "database moves on to others.",
-            source.database.path,
-        )
         state.seeds = max(state.seeds, source.state.seeds) + (1 << 44) + secrets.randbits(50)

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from time import monotonic, sleep
 
@@ -46,6 +46,7 @@ class Coordination:
         self._server, self._database, self._campaign = server, database, campaign
         self._monitor, self._tend, self._should_stop = monitor, tend, should_stop
         self._roster = Roster(database, campaign)
+        self._referee: Assignment | None = None
         self._looked_at, self._warnings = 0.0, RateLimit(1 / 60, 1)
 
     def dismiss_earlier(self, has_ended: Callable[[str], bool]) -> None:
@@ -53,8 +54,8 @@ class Coordination:
         rows = self._database.rows("SELECT id, is_own, invitation FROM workers WHERE present")
         self._roster.dismiss(w for w, is_own, invitation in rows if is_own or has_ended(invitation))
 
-    def run(self, own: list[Assignment], referee: Callable[[], Assignment], is_open: bool) -> None:
-        """If it `is_open` to others, it goes on for them when its own devices fail."""
+    def run(self, own: list[Assignment], referees: Iterator[Assignment], is_open: bool) -> None:
+        """If it `is_open`, it goes on for others when its own devices fail."""
         with (
             start_crew(own) as crew,
             start_crew([]) as bench,
@@ -64,7 +65,7 @@ class Coordination:
                 try:
                     if self._roster.order is not Order.WORK and not (self._roster.members or crew):
                         break
-                    self._serve(crew, bench, referee)
+                    self._serve(crew, bench, referees)
                     others = self._roster.members.keys() - {self._campaign.audits.referee}
                     is_alone = not (is_open and others)
                     if self._should_stop() or (own and is_alone and (crew.error or not crew)):
@@ -76,10 +77,10 @@ class Coordination:
                     update_display()
                 except sqlite3.OperationalError as error:
                     self._ride_out(error)
-        if crew.error and not self._campaign.finished:
-            raise crew.error
+        if (failure := crew.error or bench.error) and not self._campaign.finished:
+            raise failure
 
-    def _serve(self, crew: Crew, bench: Crew, referee: Callable[[], Assignment]) -> None:
+    def _serve(self, crew: Crew, bench: Crew, referees: Iterator[Assignment]) -> None:
         roster, audits = self._roster, self._campaign.audits
         audits.own = {worker.number for worker in crew.running}
         audits.referee = next((worker.number for worker in bench.running), None)
@@ -87,18 +88,24 @@ class Coordination:
         silent = roster.expire_leases()
         for each in (crew, bench):
             self._supervise(each, silent)
-        if bench.error:
-            log.warning("Audits have no referee. %s", bench.error)
-            with self._database.transaction():
-                audits.lose_referee()
-            bench.error = None
-        elif not bench and monotonic() - self._looked_at > _REFEREE_SECONDS:
+        if not bench and monotonic() - self._looked_at > _REFEREE_SECONDS:
             self._looked_at = monotonic()
             if roster.order is Order.WORK and audits.want_referee:
-                bench.start(referee())
+                self._call_referee(bench, referees)
         with self._database.transaction():
             self._campaign.tend()
         self._tend()
+
+    def _call_referee(self, bench: Crew, referees: Iterator[Assignment]) -> None:
+        """The next, if one has failed. With none, results could not be trusted, so it stops."""
+        if bench.error or not self._referee:
+            if not (referee := next(referees, None)):
+                self._stop()
+                return
+            if bench.error:
+                log.warning("%s The much slower reference takes its place.", bench.error)
+            self._referee, bench.error = referee, None
+        bench.start(self._referee)
 
     def _supervise(self, crew: Crew, silent: list[int]) -> None:
         roster = self._roster

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from time import sleep
 
+from msgspec import structs
+
 from rhomill.coordinating import Coordination
 from rhomill.coordinator.campaign import Campaign
 from rhomill.coordinator.database import Database, own_database
@@ -23,7 +25,7 @@ from rhomill.monitor import Monitor
 from rhomill.page.server import Page
 from rhomill.stopping import StopRequest
 from rhomill.workers.assignment import Assignment
-from rhomill.workers.devices.choice import Choice, choose
+from rhomill.workers.devices.choice import REFERENCE, Choice, choose
 from rhomill.working import JOIN_SUFFIX, Workforce, has_moved, posted_ticket
 
 log = logging.getLogger(__name__)
@@ -94,7 +96,7 @@ class Launch:
         has_ranks = bool(assignments or self.announce)
         run.dismiss_earlier(lambda key: not self.is_open or (has_ranks and key == OWN))
         with self._published(Ticket(str(server.address.public), server.keys), database.path):
-            run.run(assignments, partial(self._referee, own), self.is_open)
+            run.run(assignments, self._referees(own), self.is_open)
 
     @contextmanager
     def _published(self, ticket: Ticket, database: Path) -> Iterator[None]:
@@ -114,12 +116,12 @@ class Launch:
             if self.share and posted_ticket(_join_file(database)) == ticket:
                 _join_file(database).unlink()
 
-    def _referee(self, ticket: Ticket) -> Assignment:
-        bundles = [Path(device.bundle) for device in self.workforce.devices if device.bundle]
-        [device] = choose(["cpu"], 1, bundles[0] if bundles else None, self.cipher)
-        workforce = self.workforce
-        times = workforce.checkpoint_seconds, workforce.patience_seconds
-        return Assignment(ticket, device, *times, is_referee=True)
+    def _referees(self, ticket: Ticket) -> Iterator[Assignment]:
+        """The second needs no compiler."""
+        bundle = next((Path(d.bundle) for d in self.workforce.devices if d.bundle), None)
+        bench = replace(self.workforce, devices=choose(["cpu", REFERENCE], 1, bundle, self.cipher))
+        for assignment in bench.assignments(ticket):
+            yield structs.replace(assignment, is_referee=True)
 
     def _await_turn(self, path: Path, stack: ExitStack) -> Database:
         """While another run has the database, work for that one."""

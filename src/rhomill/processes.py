@@ -100,7 +100,7 @@ class _Restart:
 
 
 class Crew:
-    """The run can do without a device that `auto` found, unless that device was the last."""
+    """It has an `error` once it has lost its last device, or a named one could not start."""
 
     def __init__(self, rejoins: bool) -> None:
         self.running: list[LocalWorker] = []
@@ -135,13 +135,14 @@ class Crew:
         """Gives the workers that have ended since the last call."""
         for restart in [restart for restart in self._restarts if restart.due < monotonic()]:
             self._restarts.remove(restart)
-            self.running.append(LocalWorker(restart.assignment, restart.crashes))
+            again = structs.replace(restart.assignment, is_rejoining=True)
+            self.running.append(LocalWorker(again, restart.crashes))
         ended = [worker for worker in self.running if worker.ending is not None]
         for worker in ended:
             self.running.remove(worker)
             if worker.ending is Ending.CRASHED:
                 self._after_crash(worker)
-            elif worker.ending is Ending.UNFIT:
+            elif worker.ending in (Ending.UNFIT, Ending.REFUSED):
                 self._give_up(worker, worker.failure)
             elif worker.ending is Ending.PAUSED and self._rejoins and not self._is_stopping:
                 self._restarts.append(
@@ -165,7 +166,9 @@ class Crew:
             self._restarts.append(_Restart(due, successor, crashes))
 
     def _give_up(self, worker: LocalWorker, failure: str) -> None:
-        is_needed = worker.assignment.device.required or not self
+        is_needed = not self or (
+            worker.ending is Ending.UNFIT and worker.assignment.device.required
+        )
         if self.error or not is_needed:
             log.warning("%s", failure)
         else:

@@ -15,7 +15,6 @@ from rhomill.coordinator.database import Database, read_database
 from rhomill.coordinator.ecm import merge as ecm_merge
 from rhomill.coordinator.ecm.campaign import EcmCampaign
 from rhomill.coordinator.ecm.status import ecm_status
-from rhomill.coordinator.rho import merge as rho_merge
 from rhomill.coordinator.rho.campaign import RhoCampaign
 from rhomill.coordinator.rho.status import rho_status
 from rhomill.cube import display as cube_display
@@ -31,7 +30,7 @@ from rhomill.host.errors import BadInputError
 from rhomill.rho import display as rho_display
 from rhomill.rho import export as rho_export
 from rhomill.rho import verify as rho_verify
-from rhomill.rho.settle import settle
+from rhomill.rho.merge import merge_points
 
 Campaign: TypeAlias = RhoCampaign | EcmCampaign | CubeCampaign
 
@@ -103,16 +102,13 @@ def _merge_key(campaign: Campaign) -> object:
 
 
 def merge_into(database: Database, sources: list[Campaign]) -> None:
+    if walking := [source for source in sources if isinstance(source, RhoCampaign)]:
+        merge_points(database, walking)
     for source in sources:
-        match source:
-            case RhoCampaign():
-                rho_merge.merge(database, source)
-            case EcmCampaign():
-                ecm_merge.merge(database, source)
-            case CubeCampaign():
-                cube_merge.merge(database, source)
-    if isinstance(campaign := campaign_in(database), RhoCampaign):
-        settle(campaign)
+        if isinstance(source, EcmCampaign):
+            ecm_merge.merge(database, source)
+        elif isinstance(source, CubeCampaign):
+            cube_merge.merge(database, source)
 
 
 def exporter(campaigns: list[Campaign], json: bool) -> Callable[[TextIO], None]:

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 JOIN_SUFFIX = ".join"
 _TICK_SECONDS, _LOOK_SECONDS = 0.05, 1
+_PROBE_SECONDS = 5
 _SAVE_SECONDS = 3600  # a thousand GPUs' checkpoints take this long to reach one coordinator
 
 
@@ -39,7 +40,7 @@ class Workforce:
         return [Assignment(ticket, device, *times) for device in self.devices]
 
     def work(
-        self, ticket: Ticket, has_gone: Callable[[], bool] = bool, *, rejoins: bool = False
+        self, ticket: Ticket, has_gone: Callable[[], bool] = lambda: False, *, rejoins: bool = False
     ) -> Exit:
         """Until the answer, a request to stop, or the coordinator `has_gone` for good."""
         endings: set[Ending | None] = set()
@@ -48,7 +49,10 @@ class Workforce:
             while crew:
                 sleep(_TICK_SECONDS)
                 endings |= {worker.ending for worker in crew.tend()}
-                if self.should_stop() or crew.error or Ending.DONE in endings or has_gone():
+                if crew.error and crew:
+                    log.warning("%s The other devices go on.", crew.error)
+                    crew.error = None
+                if self.should_stop() or Ending.DONE in endings or has_gone():
                     crew.wind_down()
                     for worker in crew.running:
                         worker.stop(_SAVE_SECONDS)
@@ -76,7 +80,7 @@ class Workforce:
 
 def ticket_for(target: str, key: Path | None) -> Ticket:
     """From an address, with or without a key; or from an invitation that names the address."""
-    if ":" not in target and not key and Path(target).exists():
+    if not (":" in target or key or target.isdecimal()):
         ticket = read_ticket(Path(target))
         if not ticket.address:
             raise BadInputError(f"{target} names no address. Run `work ADDRESS --key {target}`.")
@@ -100,12 +104,12 @@ def has_moved(path: Path, ticket: Ticket) -> bool:
     return posted_ticket(path) not in (None, ticket)
 
 
-def is_closed(address: Address) -> bool:
-    """Whether its machine is up, and nothing listens there."""
+def probe(address: Address) -> OSError | None:
+    """Why a connection to it fails, if it does."""
     try:
-        with socket.socket() as probe:
-            probe.settimeout(_LOOK_SECONDS)
-            probe.connect(address)
+        with socket.socket() as attempt:
+            attempt.settimeout(_PROBE_SECONDS)
+            attempt.connect(address)
     except OSError as error:
-        return isinstance(error, ConnectionRefusedError)
-    return False
+        return error
+    return None

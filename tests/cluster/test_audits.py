@@ -24,15 +24,15 @@ from rhomill.host.messages import Hello, Order, Refusal
 from rhomill.host.rho.records import WALKER
 from rhomill.host.rho.units import CheckpointEnd, CheckpointPart
 from rhomill.workers.cube.engine import open_engine as cube_engine
-from rhomill.workers.ecm.engine import EcmEngine
-from rhomill.workers.ecm.second_stage import SecondStage
+from rhomill.workers.devices.choice import choose
+from rhomill.workers.ecm.engine import open_engine as ecm_engine
 from rhomill.workers.rho.engine import RhoEngine
 from rhomill.workers.rho.lanes import ReferenceLanes
 from rhomill.workers.rho.tracers import PackedTracer
 from tests.cluster.jobs import Liar, is_evidence
 from tests.commands import wait_until
 from tests.cube.cases import KEY, planned, report_of
-from tests.ecm.cases import HARD, mill_on, prime
+from tests.ecm.cases import HARD, prime
 from tests.rho.problems import log_of, plan_of, walk_of
 from tests.site import Site
 
@@ -68,16 +68,16 @@ class Trial(Site):
             wait_until(lambda: self.stream.tend(campaign) or campaign.state.input_has_ended)
         super().__init__(database, campaign, audit)
 
-    def hire(self, worker, lies=None):
+    def hire(self, worker, lies=None, name=None):
         if self.kind == "rho":
             tracer = PackedTracer(walk_of("koblitz-41-a0"))
             engine = RhoEngine(tracer, 4, partial(ReferenceLanes, tracer))
         elif self.kind == "cube":
             engine = cube_engine(self.campaign.setup, None, None)
         else:
-            engine = EcmEngine(mill_on("cpu"), SecondStage(mill_on("cpu"), 0), overlaps=False)
+            engine = ecm_engine(choose(["cpu"], 1, None)[0].open())
         self.engines[worker] = Liar(engine, lies) if lies else engine
-        self.join(worker)
+        self.join(worker, name)
 
     def turn(self):
         if self.campaign.audits.want_referee and REFEREE not in self.engines:
@@ -204,7 +204,7 @@ def test_pairs_that_a_late_quarantine_restores_are_printed_once(trial):
     while len(site.shown) < 20:
         site.turn()
     with site.database.transaction():
-        site.campaign.set_aside(LIAR)
+        site.campaign.set_aside(LIAR, [])
     site.finish()
     assert site.is_right()
 
@@ -247,13 +247,29 @@ def test_workers_that_disagree_on_a_piece_are_both_audited(trial):
     assert site.is_right()
 
 
-def test_without_a_referee_a_disputed_result_is_redone(trial):
-    site = trial("cube", audit=1)
-    site.campaign.audits.lose_referee()
-    site.hire(LIAR, nth_evidence(3))
+def test_quarantine_reaches_the_devices_earlier_runs(trial):
+    site = trial("cube")
+    site.hire(7, nth_evidence(1), name="card")
+    site.database.execute("UPDATE workers SET seniority = 1e9")
+    site.campaign.audits.chosen_share = 1e-9
+    while site.campaign.state.pieces < 3:
+        site.turn()
+    site.report(7, leaving=True)
+    del site.engines[7]
+    site.hire(LIAR, lambda result: True, name="card")
     site.hire(HONEST)
     site.finish()
-    assert not site.quarantined
+    assert site.quarantined == {LIAR}
+    assert site.is_right()
+
+
+def test_misses_that_are_too_few_in_any_one_chunk_add_up(trial, monkeypatch):
+    monkeypatch.setattr("rhomill.ecm.stream._PAIR_LINES", 2)
+    site = trial("pairs")
+    site.hire(LIAR, lambda result: True)
+    site.hire(HONEST)
+    site.finish()
+    assert site.quarantined == {LIAR}
     assert site.is_right()
 
 

@@ -82,7 +82,8 @@ def test_parcels_carry_each_new_point_once():
     assert merged("all.db", "two.db").points == second
     assert merged("all.db", "one.db", "one.db", "two.db").points == first + second
     assert query("all.db", "SELECT * FROM rho_discards") == []
-    assert merged("all.db", "site.db").points == first + second
+    state = merged("all.db", "site.db")
+    assert (state.points, state.steps) == (first + second, state.finished_steps)
     assert rhomill_json("verify", "all.db")["verified"] == first + second
     assert "past the" in rhomill("export", "site.db", "--since", 99, "--out", "x", status=2).stderr
     assert not Path("x").exists()
@@ -91,9 +92,11 @@ def test_parcels_carry_each_new_point_once():
 def test_sites_with_the_same_seeds_count_once_and_then_part(caplog):
     count = walk_at("a.db", 7, 20)
     assert walk_at("b.db", 7, 20) == count
+    assert merged("all.db", "a.db", "b.db").points == count
+    assert "same --seed" in caplog.text
     state = merged("a.db", "b.db")
     assert (state.points, state.repeats, state.seeds > 2**44) == (count, count, True)
-    assert "same seeds" in caplog.text
+    assert "same --seed" in caplog.text
 
 
 def test_other_jobs_and_live_databases_are_refused():
@@ -126,6 +129,19 @@ def test_pieces_of_a_cube_add_up(disagree):
     with own_database(Path("all.db")) as database:
         (campaign := cube.CubeCampaign(database)).resume()
         assert (campaign.report, campaign.finished) == (report_of(**job), not disagree)
+
+
+def test_curves_that_two_sites_both_ran_count_once(caplog):
+    for name, lanes, units in ("a.db", 16, 2), ("b.db", 12, 3):
+        with own_database(Path(name)) as database:
+            campaign = ecm.begin(database, "job", EcmJob(b1=500), seed=1)
+            campaign.add_lines([str(HARD)])
+            site = Site(database, campaign, audit=0)
+            for _ in range(units):
+                [unit] = site.report(1, request=EcmRequest(lanes=lanes, work=1)).units
+                site.report(1, Finished(unit.id, 0, bytes(4 * lanes)))
+    assert merged("a.db", "b.db").curves == 32
+    assert "same --seed" in caplog.text
 
 
 def test_factors_and_curves_add_up():

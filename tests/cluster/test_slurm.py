@@ -34,6 +34,7 @@ SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 NodeName={host} NodeAddr=127.0.0.1 CPUs=4
 PartitionName=all Nodes=ALL Default=YES
@@ -100,17 +101,16 @@ def test_script_finishes_a_job_on_four_tasks(attack):
 
 def test_script_saves_before_the_limit_and_resumes_when_requeued():
     number = submit("-n 4 --time=6", "rho", LONG, "--db", "run.db")
-    wait_until(lambda: state(number) == "RUNNING")
-    wait_until(lambda: state(number) == "PENDING", 300)
-    saved = peek()
-    print(f"\nsaved {saved.saved_walks:,} walks after {saved.seconds:.0f} s of a limit of 360")
-    assert (saved.state, saved.saved_walks > 0, saved.abandoned_steps) == ("stopped", True, 0)
-    run("scontrol", "update", f"job={number}", "StartTime=now", "TimeLimit=60")
-    wait_until(lambda: peek().steps > saved.steps + 10**9, 400)
-    run("scancel", number)
-    wait_until(lambda: state(number) == "CANCELLED")
+    steps = 0
+    for _ in range(2):
+        wait_until(lambda: state(number) == "RUNNING", 300)
+        wait_until(lambda: state(number) == "PENDING", 300)
+        saved = peek()
+        print(f"\nsaved {saved.saved_walks:,} walks after {saved.seconds:.0f} s in all")
+        assert (saved.state, saved.abandoned_steps, saved.survived["repeat"]) == ("stopped", 0, 0)
+        assert saved.steps - steps > saved.saved_steps > 0
+        steps = saved.steps
     assert "Resuming" in next(Path().glob("*.out")).read_text()
-    assert (peek().abandoned_steps, peek().survived["repeat"]) == (0, 0)
 
 
 def test_tasks_of_an_array_share_one_campaign():

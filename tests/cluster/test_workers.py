@@ -8,15 +8,20 @@ from pathlib import Path
 
 import pytest
 
+from rhomill.coordinator.database import scratch_database
+from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.coordinator.rho.plan import begin
 from rhomill.host.cube.units import Visited
 from rhomill.host.errors import RhomillError
+from rhomill.host.messages import Hello
 from rhomill.host.rho.units import CheckpointPart, Walked
 from rhomill.processes import MOST_CRASHES
 from rhomill.workers.outbox import Outbox
 from rhomill.workers.spool import Spool, abandoned_spools, campaign_folder, read_report
 from tests.cluster.jobs import ATTACKS, job_of
 from tests.commands import children, join_address, line_with, query, rhomill_json, wait_until
-from tests.rho.problems import LONG, peek, wait_for
+from tests.rho.problems import LONG, peek, plan_of, wait_for
+from tests.site import Site
 
 ONE_CORE = ("--device", "cpu", "--threads", 1)
 SERVE = ("serve", LONG, "--db", "run.db", "--audit", 0, "--listen")
@@ -44,6 +49,17 @@ def test_worker_that_makes_up_its_results_is_caught(start, monkeypatch, attack):
     assert job.is_right(output)
     assert "is quarantined, and what it sent is set aside" in errors
     assert rhomill_json("status", "run.db")["quarantined_workers"] == 1
+
+
+def test_reference_referees_where_nothing_compiles(start, monkeypatch):
+    job = job_of("cube")
+    with monkeypatch.context() as patch:
+        patch.setenv("CXX", "false")
+        server = start("serve", job.served, "--listen", "127.0.0.1:*", "--json")
+    assert start("work", join_address(server), *ONE_CORE).wait(100) == 0
+    output, errors = server.communicate(timeout=100)
+    assert job.is_right(output)
+    assert "reference takes its place" in errors
 
 
 def test_crashed_worker_is_restarted_with_its_walks_until_it_keeps_crashing(start):
@@ -92,6 +108,27 @@ def test_results_of_a_worker_that_gave_up_are_handed_in_by_the_next(start):
     worker.wait(60)
     assert peek().abandoned_steps == 0
     assert not [*Path("spool").iterdir()]
+
+
+def test_spools_of_different_keys_are_apart():
+    with scratch_database(Path("test.db")) as database:
+        begin(database, plan_of(LONG), seed=1)
+        site = Site(database, RhoCampaign(database))
+        spools = [site.send(Hello(i, "x"), key).spool for i, key in enumerate(["al", "al", "bo"])]
+    assert spools[0] == spools[1] != spools[2]
+
+
+def test_worker_goes_on_after_a_spool_that_is_refused(start):
+    address = join_address(start(*SERVE, "127.0.0.1:*"))
+    [(campaign,)] = query("run.db", "SELECT id FROM job")
+    (outbox := Outbox(7, Spool(campaign_folder(campaign) / "7"))).add([Walked(1, b"")])
+    outbox.spill()
+    outbox.spool.close()
+    worker = start("work", address, *ONE_CORE)
+    wait_for(lambda status: status.steps)
+    worker.terminate()
+    assert "are dropped" in worker.communicate(timeout=60)[1]
+    assert len(query("run.db", "SELECT 1 FROM workers")) == 1
 
 
 def test_outbox_keeps_its_order_on_disk_and_is_bounded(monkeypatch):

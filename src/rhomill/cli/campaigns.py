@@ -72,7 +72,7 @@ def serve(
     if listen is None and not share:
         listen = "tcp://127.0.0.1:5555"
     cluster = options.Cluster(listen, share, audit, page)
-    with launching(list, time_limit=time_limit, cluster=cluster) as launch:
+    with launching(lambda: [], time_limit=time_limit, cluster=cluster) as launch:
         name, loaded = load_job(job)
         if isinstance(loaded, CubeJob):
             outcome = run_cube(experiment_for(job, name, loaded), db, seed, launch)

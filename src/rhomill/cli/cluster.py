@@ -29,13 +29,15 @@ def invite(
     ] = None,
 ) -> None:
     """Make a key, with which any number of workers can join: `work --key NAME.key ADDRESS`."""
+    from rhomill.coordinator.database import read_database
     from rhomill.coordinator.keyring import Keyring
-    from rhomill.coordinator.lock import is_locked
     from rhomill.host.addresses import Address
     from rhomill.host.tickets import Ticket, write_ticket
 
     with naming("--address"):
-        place = None if address is None else str(Address.read(address).public)
+        place = None if address is None else Address.read(address).public
+        if place and not place.port:
+            raise BadInputError(f"{address} names no port.")
     out, keyring = out or Path(f"{name}.key"), Keyring(db)
     keyring.check_free(name)
     for path in (db, out):
@@ -45,9 +47,13 @@ def invite(
         raise BadInputError(f"{out} exists. Choose another --out.")
     if not db.exists():
         log.warning("%s does not exist yet. The key is for a campaign that gets this --db.", db)
-    elif is_locked(db) and not keyring.is_kept:
-        log.warning("Its coordinator takes no keys until it is started again, with --listen.")
-    keyring.invite(name, lambda keys: write_ticket(out, Ticket(place, keys)))
+    else:
+        with read_database(db) as database:
+            if database.has_coordinator() and not keyring.is_kept:
+                log.warning("Its coordinator takes keys only once it is restarted, with --listen.")
+    keyring.invite(
+        name, lambda keys: write_ticket(out, Ticket(str(place) if place else None, keys))
+    )
     command = f"{out}" if place else f"--key {out} ADDRESS"
     log.info("Send %s in private. Its holder joins with: rhomill work %s", out, command)
 

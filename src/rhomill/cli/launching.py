@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 
 import typer
 
@@ -16,7 +15,7 @@ from rhomill.launchers import find_launcher
 from rhomill.ranks import Ranks
 from rhomill.stopping import stop_requests
 from rhomill.workers.devices.choice import Choice
-from rhomill.working import Workforce, is_closed
+from rhomill.working import Workforce, probe
 
 log = logging.getLogger(__name__)
 
@@ -80,8 +79,11 @@ def _page_address(page: str | None) -> Address | None:
 def _follow(ranks: Ranks, workforce: Workforce) -> None:
     """Its status is always 0: at any other, mpirun would kill rank 0 before that had saved."""
     if ticket := ranks.exchange():
+        address = Address.read(str(ticket.address))
         try:
-            workforce.work(ticket, partial(is_closed, Address.read(str(ticket.address))))
+            if (fault := probe(address)) and not isinstance(fault, ConnectionRefusedError):
+                raise RhomillError(f"It cannot reach {address}: {fault}. Name another in --listen.")
+            workforce.work(ticket, lambda: isinstance(probe(address), ConnectionRefusedError))
         except RhomillError as error:
             log.warning("Rank %d has stopped working. %s", ranks.rank, error)
     raise typer.Exit(Exit.DONE)

@@ -1,9 +1,13 @@
-"""After a merge: compares all points, and retraces the matches on this machine."""
+"""Merges points, compares them all, and retraces the matches on this machine."""
 
 import logging
+from collections.abc import Sequence
 
+from rhomill.coordinator.database import Database
 from rhomill.coordinator.rho.campaign import RhoCampaign
+from rhomill.coordinator.rho.merge import merge, merging
 from rhomill.host.rho.units import Retraced
+from rhomill.output import counted
 from rhomill.workers.rho.tracers import PackedTracer, Retracing
 
 log = logging.getLogger(__name__)
@@ -11,17 +15,25 @@ log = logging.getLogger(__name__)
 _SECONDS_A_COMMIT = 5
 
 
-def settle(campaign: RhoCampaign) -> None:
-    database, is_busy = campaign.database, True
+def merge_points(database: Database, sources: Sequence[RhoCampaign]) -> None:
+    repeats = 0 if database.is_new else RhoCampaign(database).state.repeats
+    for source in sources:
+        merge(database, source)
+    campaign, is_busy = RhoCampaign(database), True
     while is_busy and not campaign.finished:
-        with database.transaction():
+        with merging(campaign):
             is_busy = _retrace(campaign) or campaign.store.search(_SECONDS_A_COMMIT, at_once=True)
-            database.save_state(campaign.state)
+    if repeats := campaign.state.repeats - repeats:
+        log.warning(
+            "%s came twice, and count once. Unless these files overlap, two sites run the same "
+            "walks, since they have the same --seed or began as copies: start one afresh.",
+            counted(repeats, "point"),
+        )
 
 
 def _retrace(campaign: RhoCampaign) -> bool:
     """False if there is no match left."""
-    for retrace, _ in campaign.matches.open():
+    for retrace in campaign.matches.open():
         log.info("Retracing two walks that end at one hash.")
         tracer, points = PackedTracer(campaign.walk), campaign.matches.points(retrace.match)
         assert points is not None
