@@ -1,4 +1,4 @@
-"""One job's SQLite file: who may open it, and the tables that every attack has."""
+"""One job's SQLite file: who may open it, and the job that it holds."""
 
 import secrets
 import sqlite3
@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from rhomill.coordinator.lock import check_locks_are_shared, coordinator_lock, is_locked
+from rhomill.coordinator.schema import SCHEMA
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.messages import Setup
 from rhomill.host.numbers import decode_number, encode_number
@@ -19,45 +20,6 @@ from rhomill.host.text import printable
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"rhom")
 _BUSY_SECONDS = 120
-
-_SCHEMA = """
-CREATE TABLE job (
-    id INTEGER NOT NULL,
-    name TEXT NOT NULL,
-    setup TEXT NOT NULL,
-    state TEXT NOT NULL,
-    seconds REAL NOT NULL DEFAULT 0,
-    coordinator INTEGER
-);
-CREATE TABLE workers (
-    id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL,
-    invitation TEXT NOT NULL DEFAULT '',
-    is_own INTEGER NOT NULL DEFAULT 0,
-    sequence INTEGER NOT NULL DEFAULT 0,
-    present INTEGER NOT NULL DEFAULT 0,
-    seniority INTEGER NOT NULL DEFAULT 0,
-    passed INTEGER NOT NULL DEFAULT 0,
-    missed INTEGER NOT NULL DEFAULT 0,
-    finds INTEGER NOT NULL DEFAULT 0,
-    quarantine TEXT
-);
-CREATE INDEX present_workers ON workers (id) WHERE present;
-CREATE INDEX quarantined_workers ON workers (name) WHERE quarantine NOT NULL;
-CREATE TABLE audits (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    worker INTEGER NOT NULL REFERENCES workers,
-    opened REAL NOT NULL,
-    alone INTEGER NOT NULL,
-    auditor INTEGER REFERENCES workers,
-    dissent BLOB,
-    claim BLOB NOT NULL,
-    question BLOB NOT NULL
-);
-CREATE INDEX audits_by_worker ON audits (worker);
-CREATE INDEX audits_by_auditor ON audits (auditor);
-CREATE TABLE history (time REAL PRIMARY KEY, rate REAL NOT NULL, counts TEXT NOT NULL)
-"""
 
 T = TypeVar("T")
 
@@ -100,7 +62,7 @@ class Database:
         with self.transaction():
             self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             self.execute(f"PRAGMA user_version = {FORMAT}")
-            for statement in f"{_SCHEMA};{schema}".split(";"):
+            for statement in f"{SCHEMA};{schema}".split(";"):
                 self.execute(statement)
             self.execute(
                 "INSERT INTO job (id, name, setup, state) VALUES (?, ?, ?, ?)",
