@@ -1,11 +1,12 @@
 # Each target first sets up what it needs, inside .venv.
 PYTHON ?= python3
-EXTRAS ?= cuda opencl
+EXTRAS ?= cuda opencl fpga
 BIN := .venv/bin
 UV := .venv/uv/bin/uv
 # The versions in requirements.txt, fetched from whichever index this machine uses.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt
 NATIVE := $(wildcard kernels/*.cpp kernels/*/*.cpp kernels/*.h kernels/*/*.h kernels/*/*/*.h)
+SIMULATOR := fpga_bitstreams/simulator.cpp
 BUILT := .venv/built
 DEV_TOOLS := .venv/dev-tools$(subst $() ,,$(EXTRAS:%=-%))
 
@@ -29,18 +30,18 @@ lint: dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(SIMULATOR)
 	$(BIN)/python .ci/tidy.py
 
 format: dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
-	$(BIN)/clang-format -i $(NATIVE)
+	$(BIN)/clang-format -i $(NATIVE) $(SIMULATOR)
 
 lock: $(UV)
 	$(UV) lock
 	$(UV) export --quiet --frozen --no-emit-project --no-hashes --no-annotate --no-header \
-		--extra cuda --extra opencl --output-file requirements.txt
+		--extra cuda --extra opencl --extra fpga --output-file requirements.txt
 
 $(BUILT): pyproject.toml requirements.txt CMakeLists.txt $(NATIVE) | $(UV)
 	$(INSTALL) --editable .
