@@ -41,14 +41,14 @@ class Hoisted(NamedTuple):
     levels: list[Level]  # from the second fastest to the one that no variable reaches
 
 
-class _Sum(NamedTuple):
+class Sum(NamedTuple):
     terms: list[int]
     constant: int
 
 
 def choose_inner(circuit: Circuit, candidates: Sequence[int], count: int) -> list[int]:
     """The IV bits to step fastest: each in turn the one that reaches the fewest further gates."""
-    reach, sums = _reach(circuit, [[index] for index in candidates]), _find_sums(circuit)
+    reach, sums = _reach(circuit, [[index] for index in candidates]), find_sums(circuit)
     gates = [term for total in sums.values() for term in total.terms]
     gates += [number for number, node in circuit.nodes.items() if _is_product(node)]
     masks = np.array([reach[number] for number in gates], np.uint64)
@@ -64,7 +64,7 @@ def hoist(circuit: Circuit, groups: Sequence[Collection[int]], room: int) -> Hoi
 
     Up to `room` of the words that the step reads are held in `near`, and all others in `far`.
     """
-    reach, sums = _reach(circuit, groups), _find_sums(circuit)
+    reach, sums = _reach(circuit, groups), find_sums(circuit)
     graphs = [Graph() for _ in range(len(groups) + 1)]
     values: dict[int, Bit] = {}
     held: dict[tuple[int, int], int] = {}  # a level and its node → a slot
@@ -137,17 +137,17 @@ def _lay_out(
     return Hoisted(graphs[0].circuit("step", inputs, outputs), [*map(level, range(1, len(graphs)))])
 
 
-def _find_sums(circuit: Circuit) -> dict[int, _Sum]:
+def find_sums(circuit: Circuit) -> dict[int, Sum]:
     """Each XOR or NOT, but for those that are only a part of a larger one."""
     uses = circuit.count_uses()
-    sums: dict[int, _Sum] = {}
+    sums: dict[int, Sum] = {}
     for number, gate in circuit.nodes.items():
         if isinstance(gate, Gate) and gate.table in (XOR, NOT):
             parts = [
-                sums.pop(n) if n in sums and uses[n] == 1 else _Sum([n], 0) for n in gate.operands
+                sums.pop(n) if n in sums and uses[n] == 1 else Sum([n], 0) for n in gate.operands
             ]
             constant = sum(part.constant for part in parts) + (gate.table == NOT)
-            sums[number] = _Sum([term for part in parts for term in part.terms], constant % 2)
+            sums[number] = Sum([term for part in parts for term in part.terms], constant % 2)
     return sums
 
 

@@ -1,5 +1,8 @@
 """Turns Python arithmetic on residues into instructions, within the bounds of lazy.h."""
 
+from abc import ABC, abstractmethod
+from collections.abc import MutableSequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,7 +23,7 @@ _REDUCED, _SUBTRAHEND, _FACTORS = 2, 4, 64
 class Value:
     """A residue in a slot, which is free again once nothing refers to it."""
 
-    def __init__(self, assembler: "Assembler", bound: int = _REDUCED) -> None:
+    def __init__(self, assembler: "Emitter", bound: int = _REDUCED) -> None:
         self.assembler, self.bound = assembler, bound
         self.slot = assembler.free.pop() if assembler.free else assembler.reserve(1)
 
@@ -54,9 +57,30 @@ class Value:
         return half * self if exponent % 2 else half
 
 
-class Assembler:
+class Emitter(ABC):
+    """What arithmetic on values needs. The FPGA's processor has one too."""
+
+    free: MutableSequence[int]
+
+    @abstractmethod
+    def reserve(self, count: int) -> int:
+        """The first of some adjacent slots."""
+
+    @abstractmethod
+    def emit(self, op: Op, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> None: ...
+
+    @abstractmethod
+    def constant(self, number: int) -> Value: ...
+
+    def compute(self, op: Op, b: int = 0, c: int = 0, bound: int = _REDUCED) -> Value:
+        result = Value(self, bound)
+        self.emit(op, result.slot, b, c)
+        return result
+
+
+class Assembler(Emitter):
     def __init__(self) -> None:
-        self.free: list[int] = []
+        self.free = []
         self._slots, self._outputs = PRODUCT_SLOT + 1, 0
         self._pieces: list[NDArray[np.uint64]] = []
         self._words: list[int] = []
@@ -64,7 +88,6 @@ class Assembler:
         self._r_squared = self.compute(Op.R_SQUARED)
 
     def reserve(self, count: int) -> int:
-        """The first of some adjacent slots."""
         self._slots += count
         assert self._slots <= MAX_SLOTS
         return self._slots - count
@@ -75,11 +98,6 @@ class Assembler:
     def extend(self, words: NDArray[np.uint64]) -> None:
         self._pieces += [np.array(self._words, np.uint64), words]
         self._words = []
-
-    def compute(self, op: Op, b: int = 0, c: int = 0, bound: int = _REDUCED) -> Value:
-        result = Value(self, bound)
-        self.emit(op, result.slot, b, c)
-        return result
 
     def get(self, slot: int, bound: int = _REDUCED) -> Value:
         return self.compute(Op.COPY, slot, bound=bound)

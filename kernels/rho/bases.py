@@ -40,15 +40,8 @@ class Bases(ABC):
     def reduce_to_factor(self, product: Bits) -> Bits: ...
 
 
-@dataclass(frozen=True)
-class OptimalBases(Bases):
-    """A type-II normal basis and its polynomial basis (Bernstein and Lange, ePrint 2010/069).
-
-    With T_i = ζ^i + ζ^-i and c = T_1, stored bit k is the coefficient of c^(2^k) = T_(2^k), and
-    factor bit k that of c^(k+1). Since T_i = T_(2m+1-i), the stored basis is T_1..T_m permuted.
-    """
-
-    degree: int
+class NormalBases(Bases):
+    """Those that store an element in the walk's normal basis, where Frobenius is a rotation."""
 
     def one(self) -> Bits:
         return [1] * self.degree
@@ -58,6 +51,17 @@ class OptimalBases(Bases):
 
     def normal_coordinates(self, stored: Bits) -> Bits:
         return stored
+
+
+@dataclass(frozen=True)
+class OptimalBases(NormalBases):
+    """A type-II normal basis and its polynomial basis (Bernstein and Lange, ePrint 2010/069).
+
+    With T_i = ζ^i + ζ^-i and c = T_1, stored bit k is the coefficient of c^(2^k) = T_(2^k), and
+    factor bit k that of c^(k+1). Since T_i = T_(2m+1-i), the stored basis is T_1..T_m permuted.
+    """
+
+    degree: int
 
     def factor(self, stored: Bits) -> Bits:
         return call(self.to_factor, stored)
@@ -151,6 +155,27 @@ class PolynomialBases(Bases):
 
     def reduce_to_factor(self, product: Bits) -> Bits:
         return self.reduce_to_stored(product)
+
+
+@dataclass(frozen=True)
+class MatrixBases(NormalBases):
+    """Any field, for gateware: a rotation costs nothing there, so it pays for dense matrices."""
+
+    degree: int
+    polynomial: PolynomialBases
+    elements: tuple[int, ...]  # of the normal basis
+
+    def factor(self, stored: Bits) -> Bits:
+        return _linear_map(self.elements, stored)
+
+    def stored(self, factor: Bits) -> Bits:
+        return self.polynomial.normal_coordinates(factor)
+
+    def reduce_to_stored(self, product: Bits) -> Bits:
+        return self.stored(self.reduce_to_factor(product))
+
+    def reduce_to_factor(self, product: Bits) -> Bits:
+        return self.polynomial.reduce_to_factor(product)
 
 
 def _linear_map(columns: Sequence[int], bits: Bits) -> Bits:

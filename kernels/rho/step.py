@@ -36,11 +36,13 @@ class Step:
         ]
 
     def inspect(self, x: Bits, threshold: Bits) -> tuple[Bits, Bits]:
-        """Whether the walk ends here, and the bits of j - 3.
+        return self.judge(_count_ones(self.bases.normal_coordinates(x)), threshold)
+
+    def judge(self, weight: Bits, threshold: Bits) -> tuple[Bits, Bits]:
+        """Whether the walk ends at an x of this weight, and the bits of j - 3.
 
         It also ends at x = 1: there, as at x = 0, dx = 0 would zero the batch's product.
         """
-        weight = _count_ones(self.bases.normal_coordinates(x))
         light: Bit = 1
         for have, allowed in zip(weight, threshold, strict=True):
             light ^= (have ^ allowed) & (light ^ allowed)
