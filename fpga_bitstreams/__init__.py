@@ -1,1 +1,1 @@
-"""The layer reserved for gateware. No FPGA design exists yet."""
+"""Gateware in Amaranth, and the tools that simulate it and make bitstreams of it."""

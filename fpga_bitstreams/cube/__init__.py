@@ -1,0 +1,1 @@
+"""The core that sums a cipher over a cube."""

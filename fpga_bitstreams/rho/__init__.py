@@ -1,0 +1,1 @@
+"""The core that walks on a Koblitz curve."""
