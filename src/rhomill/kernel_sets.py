@@ -19,6 +19,7 @@ from rhomill.rho.run import plan_for
 from rhomill.workers.cube.engine import plan_source, summing_on
 from rhomill.workers.devices.compilers import Compiler
 from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.ecm.mill import KernelMill
 from rhomill.workers.ecm.selftest import self_test
 from rhomill.workers.ecm.steps import complete
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 class KernelSet(NamedTuple):
     test: Callable[[Device | None], object]
+    test_fpga: Callable[[Fpga], object]
     sources: Callable[[Compiler], list[str]]
 
 
@@ -61,7 +63,12 @@ def _rho_kernels(walk: Walk) -> KernelSet:
         walks = [source_for(walk, target, form).text for form in [None, *forms]]
         return [*walks, logic_source(target), *(carryless_rate_source(target, f) for f in forms)]
 
-    return KernelSet(test, sources)
+    def test_fpga(fpga: Fpga) -> None:
+        from rhomill.workers.fpga import rho
+
+        rho.engine_on(rho.connect(fpga, walk), walk)
+
+    return KernelSet(test, test_fpga, sources)
 
 
 def _cube_kernels(experiment: Experiment) -> KernelSet:
@@ -76,7 +83,12 @@ def _cube_kernels(experiment: Experiment) -> KernelSet:
         plans = [plan, *(other.plan for other in measured)]
         return [*(plan_source(cipher, each, target).text for each in plans), logic_source(target)]
 
-    return KernelSet(lambda device: summing_on(cipher, plan, device), sources)
+    def test_fpga(fpga: Fpga) -> None:
+        from rhomill.workers.fpga.cube import proven_summer
+
+        proven_summer(fpga, cipher, plan)
+
+    return KernelSet(lambda device: summing_on(cipher, plan, device), test_fpga, sources)
 
 
 def ecm_kernels(sizes: range) -> KernelSet:
@@ -92,4 +104,9 @@ def ecm_kernels(sizes: range) -> KernelSet:
         counts = [] if target.language == "cpu" else sorted({*map(CARRIES.limbs, sizes)})
         return [kernel_source(CARRIES, limbs, target) for limbs in counts]
 
-    return KernelSet(test, sources)
+    def test_fpga(fpga: Fpga) -> None:
+        from rhomill.workers.fpga.ecm import FpgaMill
+
+        complete(FpgaMill(fpga).make_room(sizes[-1]))
+
+    return KernelSet(test, test_fpga, sources)

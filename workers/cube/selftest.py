@@ -1,5 +1,6 @@
 """The test that a kernel must pass before it takes work."""
 
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
@@ -7,7 +8,7 @@ from msgspec import structs
 
 from rhomill.host.cube.cipher import Cipher
 from rhomill.host.cube.notation import key_bytes
-from rhomill.host.cube.recipe import Cube
+from rhomill.host.cube.recipe import Cube, Recipe
 from rhomill.host.cube.reference import sum_piece
 from rhomill.host.cube.units import Piece
 from rhomill.kernels.cube.source import INNER_BITS, LANE_BITS
@@ -25,7 +26,7 @@ def self_test(cipher: Cipher, kernel: CubeKernel, cube: Cube | None) -> None:
     """On sub-cubes of the kernel's own cube, if it has one, repeated until they fill the device."""
     random = Random(0)
     for dimension in [_DIMENSION] if cube else [*_SMALL_DIMENSIONS, _DIMENSION]:
-        piece = _random_piece(random, kernel, cube, dimension)
+        piece = random_piece(random, kernel.recipe, cube, dimension, kernel.inner)
         expected = sum_piece(cipher, kernel.recipe, piece)
         times = max(1, min(kernel.strands // _KEYS + 1, _RECORD_WORDS // expected.size))
         step_bits = max(0, min(_STEP_BITS, piece.dimension - LANE_BITS))
@@ -34,12 +35,14 @@ def self_test(cipher: Cipher, kernel: CubeKernel, cube: Cube | None) -> None:
             raise SelfTestError("its cube sums differ from the reference's")
 
 
-def _random_piece(random: Random, kernel: CubeKernel, cube: Cube | None, dimension: int) -> Piece:
-    recipe = kernel.recipe
+def random_piece(
+    random: Random, recipe: Recipe, cube: Cube | None, dimension: int, inner: Sequence[int] = ()
+) -> Piece:
+    """Its variables start with `inner`."""
     static = sorted({*range(recipe.iv_bits)} - {rule.iv for rule in recipe.rules})
     bits, cubes = [*cube.variables] if cube else static, []
     for _ in range(1 if cube else 2):
-        order = [*dict.fromkeys(kernel.inner + random.sample(bits, len(bits)))]
+        order = [*dict.fromkeys([*inner, *random.sample(bits, len(bits))])]
         ones = [bit for bit in order[dimension:] if random.getrandbits(1)]
         cubes.append(Cube(tuple(order[:dimension]), (*ones, *(cube.ones if cube else ()))))
     size = key_bytes(recipe.key_bits)

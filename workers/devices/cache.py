@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 from uuid import uuid4
 
@@ -52,9 +53,9 @@ def add_to_bundle(compiler: Compiler, source: str, bundle: Path) -> Path:
     return _store(bundle, _stem(compiler, source), binary, compiler.suffix)
 
 
-def remembered(kind: type[T], inputs: object, generate: Callable[[], T]) -> T:
+def remembered(kind: type[T], inputs: object, generate: Callable[[], T], *layers: ModuleType) -> T:
     """What a generator gives, kept for as long as its inputs and all its code stay the same."""
-    key = b"\0".join([repr(inputs).encode(), *(path.read_bytes() for path in generators())])
+    key = b"\0".join([repr(inputs).encode(), *(path.read_bytes() for path in generators(*layers))])
     stem = f"{_FORMAT}-source-{_digest(key)}"
     if path := _intact(cache_folder(), stem):
         return msgspec.json.decode(path.read_bytes(), type=kind)
@@ -64,8 +65,9 @@ def remembered(kind: type[T], inputs: object, generate: Callable[[], T]) -> T:
     return generated
 
 
-def generators() -> list[Path]:
-    roots = [Path(layer.__file__ or "").parent for layer in (host, kernels)]
+def generators(*layers: ModuleType) -> list[Path]:
+    """The code of `host`, `kernels` and any further layers."""
+    roots = [Path(layer.__file__ or "").parent for layer in (host, kernels, *layers)]
     return [p for root in roots for p in sorted(root.rglob("*")) if p.suffix in (".py", ".h")]
 
 

@@ -2,22 +2,23 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from rhomill.host.errors import BadInputError, RhomillError
+from rhomill.host.errors import BadInputError, RhomillError, naming
 from rhomill.workers.devices.compilers import CPU_VARIANTS, compiler_for, import_cuda
 from rhomill.workers.devices.cpu import CpuDevice, runnable_variants, usable_cores
 from rhomill.workers.devices.cuda import CudaDevice, list_cuda
 from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.fpga import Fpga, fpga_named, list_fpgas
 from rhomill.workers.devices.opencl import OpenclDevice, import_opencl, is_gpu, list_opencl
 
 log = logging.getLogger(__name__)
 
 REFERENCE = "reference"
-KINDS = ("cpu", "cuda", "opencl", REFERENCE)
+KINDS = ("cpu", "cuda", "opencl", "fpga", REFERENCE)
 
 
 class Choice(Struct, frozen=True):
@@ -30,9 +31,13 @@ class Choice(Struct, frozen=True):
     cipher: str | None = None  # this machine's copy of a user's cipher
 
     @contextmanager
-    def opened(self) -> Iterator[Device | None]:
-        """As `open`, and a fault in the driver becomes an error of one line."""
-        kind = self.name.partition(":")[0]
+    def opened(self) -> Iterator[Device | Fpga | None]:
+        """As `open`, or an FPGA. A fault in the driver becomes an error of one line."""
+        kind, _, which = self.name.partition(":")
+        if kind == "fpga":
+            with closing(Fpga(which)) as fpga:
+                yield fpga
+            return
         fault: type[Exception] = MemoryError
         if kind in ("cuda", "opencl"):
             fault = import_cuda().CUDAError if kind == "cuda" else import_opencl().Error
@@ -42,8 +47,9 @@ class Choice(Struct, frozen=True):
             raise RhomillError(str(error) or "out of memory.") from error
 
     def open(self) -> Device | None:
-        """The device, or None for the reference, which needs none."""
+        """A device that runs kernels, or None for the reference, which needs none."""
         kind, _, which = self.name.partition(":")
+        assert kind != "fpga", "an FPGA has to be closed, so it is `opened`"
         bundle = Path(self.bundle) if self.bundle else None
         if kind == "cpu":
             return CpuDevice(self.name, compiler_for(which), self.threads, bundle)
@@ -60,6 +66,8 @@ def describe(kind: str) -> dict[str, str]:
         return {f"cuda:{i}": name for i, name in enumerate(list_cuda())}
     if kind == "opencl":
         return {f"opencl:{i}": device.name.strip() for i, device in enumerate(list_opencl())}
+    if kind == "fpga":
+        return {f"fpga:{port}": text for port, text in list_fpgas().items()}
     return {REFERENCE: "GMP, for checking; very slow"}
 
 
@@ -69,7 +77,7 @@ def choose(
     if bundle and not bundle.is_dir():
         raise BadInputError(f"{bundle}: no such bundle folder. `rhomill prebuild` makes one.")
     required: dict[str, bool] = {}
-    for word in [word.strip().lower() for word in asked] or ["auto"]:
+    for word in [*map(_spelt, asked)] or ["auto"]:
         for name in automatic() if word == "auto" else _named(word):
             required[name] = required.get(name, False) or word != "auto"
     # Each GPU's worker needs up to a core, for the starts of its walks.
@@ -97,13 +105,22 @@ def _opencl_gpus() -> list[tuple[str, str]]:
     return [(f"opencl:{i}", d.vendor) for i, d in enumerate(list_opencl()) if is_gpu(d)]
 
 
+def _spelt(word: str) -> str:
+    """In lower case, but for the name of a port."""
+    kind, colon, which = word.strip().partition(":")
+    return f"fpga{colon}{which}" if kind.lower() == "fpga" else word.strip().lower()
+
+
 def _named(word: str) -> list[str]:
     kind, _, which = word.partition(":")
     if kind not in KINDS:
         raise BadInputError(
             f"unknown device {word}. Use auto, cpu[:{'|'.join(CPU_VARIANTS)}], cuda[:N], "
-            "opencl[:N] or reference."
+            "opencl[:N], fpga:sim, fpga:PORT or reference."
         )
+    if kind == "fpga":
+        with naming(f"--device {word}"):
+            return [f"fpga:{fpga_named(which)}"]
     try:
         present = list(describe(kind))
     except BadInputError as error:

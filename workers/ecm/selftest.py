@@ -10,6 +10,7 @@ from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.rows import KERNEL_BITS
 from rhomill.workers.devices.cpu import CpuDevice
 from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.ecm.mill import Curves, Finds, KernelMill, Mill
 from rhomill.workers.ecm.reference_mill import ReferenceMill
 from rhomill.workers.ecm.steps import complete
@@ -22,7 +23,12 @@ _B1, _B2, _PARAMETER = 40, 400, 11
 _PLANTED = 1_000_099
 
 
-def open_mill(device: Device | None) -> Mill:
+def open_mill(device: Device | Fpga | None) -> Mill:
+    if isinstance(device, Fpga):
+        from rhomill.workers.fpga.ecm import FpgaMill
+
+        return FpgaMill(device)
+
     def check(mill: Mill, bits: int) -> None:
         if bits > KERNEL_BITS and not isinstance(device, CpuDevice):
             log.info("Numbers of over %d bits run on GMP, so the GPU is idle.", KERNEL_BITS)

@@ -1,6 +1,6 @@
 """The start-up test: walks whose every point the reference knows, planted in the real kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 
 import numpy as np
@@ -10,6 +10,7 @@ from rhomill.host.rho.records import Records, total_length
 from rhomill.host.rho.walk import Walk
 from rhomill.workers.engine import SelfTestError
 from rhomill.workers.rho.kernel import KernelLanes, WalkKernel
+from rhomill.workers.rho.lanes import Lanes
 from rhomill.workers.rho.tracers import PackedTracer, ReferenceTracer, new_counts
 
 _WALKS = 7  # odd, so that neighbouring lanes and words hold different walks
@@ -20,6 +21,11 @@ _MAX_THREADS = 256
 
 
 def self_test(real: Walk, kernel: WalkKernel) -> None:
+    threads = min(kernel.threads, _MAX_THREADS)
+    check_lanes(real, lambda walk: KernelLanes(kernel, walk, threads, _BATCH))
+
+
+def check_lanes(real: Walk, make_lanes: Callable[[Walk], Lanes]) -> None:
     """The threshold is an argument of the kernels, so the test uses one that ends walks soon."""
     walk = real.with_threshold(threshold_for_length(real.problem, _MEAN_LENGTH))
     reference = ReferenceTracer(walk)
@@ -28,7 +34,7 @@ def self_test(real: Walk, kernel: WalkKernel) -> None:
     ends = np.concatenate([path[-1:] for path in paths])
     _test_packed(reference, starts, ends)
 
-    lanes = KernelLanes(kernel, walk, min(kernel.threads, _MAX_THREADS), _BATCH)
+    lanes = make_lanes(walk)
     planted = np.resize(starts, lanes.size)
     lanes.fill(planted)
     lanes.launch(planted, 2 * max(map(len, paths)))  # enough however threads share the rounds

@@ -46,6 +46,7 @@ def selftest(
     """Run the test that a worker must pass before it takes work."""
     from rhomill.kernel_sets import ecm_kernels, kernels_of
     from rhomill.workers.devices.choice import choose
+    from rhomill.workers.devices.fpga import Fpga
 
     sets = {name: kernels_of(name) for name in ([job] if job else _SELFTEST_JOBS)}
     if not job:
@@ -55,7 +56,7 @@ def selftest(
         for name, kernels in sets.items():
             try:
                 with choice.opened() as opened:
-                    kernels.test(opened)
+                    kernels.test_fpga(opened) if isinstance(opened, Fpga) else kernels.test(opened)
                 cause = None
             except RhomillError as error:
                 cause = str(error)
