@@ -24,6 +24,7 @@ from rhomill.host.ecm.units import (
     weight,
 )
 from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.mill import Mill
 from rhomill.workers.ecm.p_minus_1 import p_minus_1
@@ -39,9 +40,9 @@ _MOST_NUMBERS = 1 << 17  # in one sifting, unless the lanes take more
 _REPEATS_REPORTED = 8  # finds that add no prime, since they may yet separate two
 
 
-def open_engine(device: Device | None) -> "EcmEngine":
+def open_engine(device: Device | Fpga | None) -> "EcmEngine":
     mill = open_mill(device)
-    is_gpu = bool(device and device.target.in_order)
+    is_gpu = isinstance(device, Device) and device.target.in_order
     return EcmEngine(mill, SecondStage(mill, outside_cores(device)), overlaps=is_gpu)
 
 

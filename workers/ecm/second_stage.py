@@ -14,6 +14,7 @@ from rhomill.host.errors import RhomillError
 from rhomill.kernels.ecm.programs import CACHED_B2
 from rhomill.workers.devices.cpu import CpuDevice, usable_cores
 from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.gmp_ecm import OutsideStage2, find_gmp_ecm
 from rhomill.workers.ecm.mill import Mill
@@ -37,9 +38,9 @@ class _Speeds:
     planning: float  # each number up to B2, for a whole batch
 
 
-def outside_cores(device: Device | None) -> int:
+def outside_cores(device: Device | Fpga | None) -> int:
     """For GMP-ECM: a CPU device's own, or those that a GPU's worker leaves."""
-    if not device:
+    if not isinstance(device, Device):
         return 0
     return device.threads if isinstance(device, CpuDevice) else max(1, usable_cores() - 1)
 

@@ -64,6 +64,7 @@ def bench(
     from rhomill.bench.record import new_run, save_run
     from rhomill.bench.report import print_results
     from rhomill.workers.devices.choice import REFERENCE, choose
+    from rhomill.workers.devices.device import Device
 
     tasks, choices = workload.tasks_for(kernel, bits, b1), choose(device or [], threads, bundle)
     seconds = time_limit or (_SECONDS_FOR_ONE if kernel else _SECONDS_FOR_ALL)
@@ -71,6 +72,10 @@ def bench(
         raise BadInputError("a benchmark needs a finite --time-limit.")
     if any(choice.name == REFERENCE for choice in choices):
         raise BadInputError("the reference has no kernel to measure.")
+    if any(choice.name.startswith("fpga") for choice in choices):
+        raise BadInputError(
+            "an FPGA has no kernel to measure. `rhomill fpga build` gives its rate."
+        )
     path = out or (None if kernel else Path(f"bench-{datetime.now():%Y%m%d-%H%M%S}.json"))
     if path and (path.exists() or not os.access(path.parent, os.W_OK)):
         raise BadInputError(f"{path} exists, or cannot be made. Choose another --out.")
@@ -80,7 +85,7 @@ def bench(
         log.info("Measuring %s.", choice.name)
         try:
             with choice.opened() as opened:
-                assert opened
+                assert isinstance(opened, Device)
                 rigs = [rig for task in tasks for rig in workload.rigs_for(task, opened)]
                 hardware, results = measure(opened, rigs, seconds)
         except RhomillError as error:

@@ -18,6 +18,7 @@ from rhomill.host.ecm.savefile import Residue, read_residue
 from rhomill.host.errors import BadInputError, RhomillError, naming
 from rhomill.output import print_error
 from rhomill.workers.devices.choice import Choice, automatic, choose
+from rhomill.workers.devices.device import Device
 from rhomill.workers.ecm.second_stage import SecondStage, outside_cores
 from rhomill.workers.ecm.selftest import open_mill
 
@@ -51,7 +52,7 @@ def _run(flags: Flags) -> int:
         listed = list(reports)
         return run_campaign(flags, listed, devices) if listed else NOTHING
     with devices[0].opened() as device, _save_file(flags) as save:
-        if device and flags.megabytes:
+        if isinstance(device, Device) and flags.megabytes:
             device.memory = min(device.memory, flags.megabytes << 20)
         mill = open_mill(device)
         curves = Curves(
