@@ -2,7 +2,7 @@
 
 import typer
 
-from rhomill.cli import benchmark, campaigns, cubes, factoring, hardware, results
+from rhomill.cli import benchmark, campaigns, cubes, factoring, fpga, hardware, results
 
 app = typer.Typer(
     help="Elliptic-curve logarithms by rho, factoring by ECM, and cube sums, on CPUs and GPUs.",
@@ -22,3 +22,4 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(fpga.app, name="fpga", rich_help_panel="Hardware")

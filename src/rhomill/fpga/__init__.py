@@ -1,0 +1,1 @@
+"""Builds bitstreams, and measures in simulation what they would do."""

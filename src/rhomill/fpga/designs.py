@@ -1,0 +1,71 @@
+"""From what the command line says to a design, and the means to count its cycles."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from rhomill.cube.bench import bench_experiments
+from rhomill.cube.run import Experiment, experiment_for
+from rhomill.fpga import cycles
+from rhomill.fpga_bitstreams.cube.core import CubeShape
+from rhomill.fpga_bitstreams.design import Design, Shape
+from rhomill.fpga_bitstreams.ecm.processor import EcmDesign, EcmShape
+from rhomill.fpga_bitstreams.manifest import Cycles
+from rhomill.fpga_bitstreams.rho.core import RhoDesign, RhoShape
+from rhomill.host.cube.job import CubeJob, Tester
+from rhomill.host.ecm.job import EcmJob
+from rhomill.host.errors import BadInputError, naming
+from rhomill.host.jobs import load_job
+from rhomill.rho.run import plan_for
+from rhomill.workers.devices.fpga import Fpga
+from rhomill.workers.fpga.cube import design_for
+
+
+class Subject(NamedTuple):
+    name: str
+    design: Design[Any]
+    count_cycles: Callable[[Fpga], list[Cycles]]  # on a chip of one core; it checks the results
+
+
+def subject_of(argument: str, settings: Sequence[str] = ()) -> Subject:
+    """`rho`, `ecm` and `cube` are the benchmark's problems. Anything else is a job."""
+    word = argument.lower()
+    if word == "ecm":
+        return _ecm(word, _adjusted(EcmShape(), settings))
+    if word == "cube":
+        return _cube(word, bench_experiments()[word], settings)
+    name, job = load_job("ECC2K-130" if word == "rho" else argument)
+    if isinstance(job, EcmJob):
+        with naming(argument):
+            bits = max((n.bit_length() for n in job.values()), default=EcmShape().bits)
+        return _ecm(name, _adjusted(EcmShape(max(2, EcmShape.words_for(bits))), settings))
+    if isinstance(job, CubeJob):
+        return _cube(name, experiment_for(argument, name, job), settings)
+    plan = plan_for(argument, name, job)
+    if not plan.setup.identity:
+        raise BadInputError(f"{name} is solved without a walk, so it takes no FPGA.")
+    design = RhoDesign(walk := plan.walk(), _adjusted(RhoShape(walk.degree), settings))
+    return Subject(word if word == "rho" else name, design, partial(cycles.of_rho, design))
+
+
+def _ecm(name: str, shape: EcmShape) -> Subject:
+    return Subject(name, EcmDesign(shape), partial(cycles.of_ecm, shape))
+
+
+def _cube(name: str, experiment: Experiment, settings: Sequence[str]) -> Subject:
+    if experiment.plan.test is Tester.DEGREE:
+        raise BadInputError(f"{name} bounds degrees, which takes no FPGA.")
+    design = design_for(experiment.cipher, experiment.plan, _adjusted(CubeShape(), settings))
+    return Subject(name, design, partial(cycles.of_cube, design))
+
+
+def _adjusted(shape: Shape, settings: Sequence[str]) -> Shape:
+    for setting in settings:
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if name not in shape.__struct_fields__ or not (value.isdecimal() and len(value) < 10):
+            known = ", ".join(f"{field}={n}" for field, n in structs.asdict(shape).items())
+            raise BadInputError(f"--set {setting}: give NAME=NUMBER. This design has {known}.")
+        shape = structs.replace(shape, **{name: int(value)})
+    return shape
