@@ -1,11 +1,14 @@
 """A whole chip: the shell, and copies of one core. A core is described and synthesised once."""
 
+import os
+import warnings
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, Mux, Signal, Value
 from amaranth.back import rtlil, verilog
+from amaranth.hdl import UnusedElaboratable
 from amaranth.lib.cdc import FFSynchronizer
 from msgspec import structs
 
@@ -17,6 +20,9 @@ from rhomill.fpga_bitstreams.registers import delayed, selected
 from rhomill.fpga_bitstreams.shell import Access, shell
 
 CORE, CHIP = "rhomill_core", "rhomill_chip"
+
+# A design that is refused half-way leaves unused modules, and its own error says why.
+warnings.filterwarnings("ignore", category=UnusedElaboratable)
 
 
 class Chip:
@@ -66,6 +72,8 @@ def core_rtlil(design: Design[Any]) -> str:
 
 def chip_verilog(design: Design[Any], cores: int) -> str:
     """Both modules, with nothing in them that belongs to one vendor."""
+    # Amaranth runs Yosys by `python -m`, which would import from the folder of a user's cipher.
+    os.environ["PYTHONSAFEPATH"] = "1"
     m = _clocked()
     chip = Chip(m, design, cores)
     pins = [ClockSignal(), chip.rx, chip.tx, chip.tick, chip.busy]

@@ -1,15 +1,18 @@
-"""The devices that run generated kernels."""
+"""The devices that run generated kernels, and the simulated FPGA."""
 
+import atexit
 from dataclasses import replace
 from functools import cache
 
 from msgspec import structs
 
+from rhomill.host.errors import BadInputError
 from rhomill.kernels import target as targets
 from rhomill.workers.devices.choice import Choice, choose
 from rhomill.workers.devices.compilers import CPU_VARIANTS
 from rhomill.workers.devices.cpu import CpuDevice
-from tests.commands import require_device
+from rhomill.workers.devices.fpga import SIMULATED, Fpga, require_fpga_extra
+from tests.commands import missing, require_device
 
 # The text generated for hardware that may be absent, run over the plain primitives.
 STAND_INS = {
@@ -18,6 +21,21 @@ STAND_INS = {
 }
 DEVICES = ["reference", "cpu:plain", "cpu:avx2", "cpu:avx512", "cuda:0", "opencl:0"]
 DEVICES += ["opencl gpu text", *STAND_INS]
+FPGA = "fpga:sim"
+
+
+def require_fpga():
+    try:
+        require_fpga_extra()
+    except BadInputError:
+        missing("The fpga extra")
+
+
+def new_fpga(cores=1):
+    """Each holds one design at a time, and is closed when the tests end."""
+    require_fpga()
+    atexit.register((fpga := Fpga(SIMULATED, cores)).close)
+    return fpga
 
 
 @cache

@@ -19,7 +19,7 @@ from rhomill.fpga_bitstreams.protocol import word_count
 from rhomill.fpga_bitstreams.registers import Ram, delayed, selected
 from rhomill.host.errors import BadInputError
 
-MAX_WORDS = 64
+MIN_WORDS, MAX_WORDS = 3, 64
 _MAX_MULTIPLIERS = 16
 _FIELDS = data.StructLayout({"op": 3, "spare": 1, "unit": 4, "a": 8, "b": 8, "c": 8})
 _WRITE_BACK = 5  # cycles from reading a word to writing its result
@@ -42,7 +42,7 @@ class EcmShape(Struct, frozen=True):
 
     @staticmethod
     def words_for(bits: int) -> int:
-        return word_count(bits + SPARE_BITS)
+        return max(MIN_WORDS, word_count(bits + SPARE_BITS))
 
     @property
     def bits(self) -> int:
@@ -73,7 +73,7 @@ class EcmDesign(Design[EcmShape]):
     def describe_core(self, m: Module, bus: Bus) -> None:
         shape = self.shape
         limits = {
-            "words": (2, MAX_WORDS),
+            "words": (MIN_WORDS, MAX_WORDS),
             "multipliers": (1, _MAX_MULTIPLIERS),
             "group": (1, shape.words),
             "dsp": (0, 1),

@@ -20,20 +20,30 @@ from rhomill.workers.devices.compilers import compiler_for
 from rhomill.workers.engine import SelfTestError
 from tests.commands import require_nvrtc
 from tests.cube.cases import DINUR, KNOWN, known_job, planned, random_cipher, report_of
-from tests.devices import DEVICES, open_device
+from tests.devices import DEVICES, FPGA, new_fpga, open_device
 
 # Three-input logic in plain C takes long to compile, so that text gets the small circuits only.
 KERNEL_DEVICES = [name for name in DEVICES if name not in ("reference", "avx512 text")]
+SUMMERS = [*KERNEL_DEVICES, FPGA]
 RULE = {"iv": 90, "nullify": "b158", "error": "v38"}
 ANY_CUBE = {"rounds": 66, "cube": [1], "output_bits": 33, "dynamic": [RULE], "guess": "wrong"}
 LONG = {"rounds": 130, "cube": "20-83", "iv_ones": [5], "keys": 3, "dynamic": [RULE]}
+
+
+def proven_on(device, cipher, plan, fpga_cores=1):
+    if device != FPGA:
+        return proven_kernel(cipher, plan, open_device(device))
+    fpga = new_fpga(fpga_cores)
+    from rhomill.workers.fpga.cube import proven_summer
+
+    return proven_summer(fpga, cipher, plan)
 
 
 @cache
 def kernel_on(device, long=False):
     cipher, plan = planned(**(LONG if long else ANY_CUBE))
     assert plan.long == long
-    return cipher, plan, proven_kernel(cipher, plan, open_device(device))
+    return cipher, plan, proven_on(device, cipher, plan)
 
 
 def random_piece(dimension, cubes, keys, tabulate=False):
@@ -43,17 +53,18 @@ def random_piece(dimension, cubes, keys, tabulate=False):
     return Piece(0, 0, chosen, [random.randbytes(16) for _ in range(keys)], tabulate)
 
 
-@pytest.mark.parametrize("device", KERNEL_DEVICES)
+@pytest.mark.parametrize("device", SUMMERS)
 def test_one_kernel_sums_any_cubes_under_any_keys(device):
     cipher, plan, kernel = kernel_on(device)
     shapes = [(0, 2, 3), (1, 1, 1), (3, 7, 5), (4, 1, 70), (5, 3, 3), (6, 19, 1), (11, 3, 7)]
     for piece in (random_piece(*shape) for shape in [*shapes, (17, 1, 2)]):
         expected = sum_piece(cipher, plan.recipe, piece).tolist()
-        for step_bits in {None, 0, min(11, max(0, piece.dimension - 5))}:
+        choices = {None, 0, min(11, max(0, piece.dimension - 5))}
+        for step_bits in [None] if device == FPGA else choices:
             assert kernel.sum_piece(piece, step_bits).tolist() == expected
 
 
-@pytest.mark.parametrize("device", KERNEL_DEVICES)
+@pytest.mark.parametrize("device", SUMMERS)
 def test_sub_cubes_match_where_the_counter_passes_32_bits(device):
     cipher, plan, kernel = kernel_on(device, long=True)
     tally = Tally(plan, 0, Batch(plan.cubes, [5, 6, 7]))
@@ -64,25 +75,26 @@ def test_sub_cubes_match_where_the_counter_passes_32_bits(device):
         assert {*cube.ones} == {5} | {52 + j for j in range(32) if number >> j & 1}
         assert piece.keys[0][0] == 5 + (number >> 32)
         # As much of it as the reference has time for.
-        few = tuple(dict.fromkeys([*kernel.inner, *cube.variables]))[:17]
+        inner = [] if device == FPGA else kernel.inner
+        few = tuple(dict.fromkeys([*inner, *cube.variables]))[:17]
         piece = structs.replace(piece, cubes=[Cube(few[::-1], cube.ones)])
-        for step_bits in (3, 11):
+        for step_bits in [None] if device == FPGA else (3, 11):
             found = kernel.sum_piece(piece, step_bits)
             assert found.tolist() == sum_piece(cipher, plan.recipe, piece).tolist()
 
 
-@pytest.mark.parametrize(("seed", "device"), [*enumerate([*KERNEL_DEVICES, "avx512 text"])])
+@pytest.mark.parametrize(("seed", "device"), [*enumerate([*KERNEL_DEVICES, "avx512 text", FPGA])])
 def test_a_users_cipher_runs_on_every_device(seed, device):
     cipher, plan = planned(**random_cipher(seed), cube="0-16", output_bits=41, sub_sums=True)
     piece = Piece(0, 0, [*plan.cubes], [bytes([key]) for key in (0, 9, 22, 31)])
-    kernel = proven_kernel(cipher, structs.replace(plan, long=True), open_device(device))
+    kernel = proven_on(device, cipher, structs.replace(plan, long=True), fpga_cores=2)
     assert kernel.sum_piece(piece).tolist() == sum_piece(cipher, plan.recipe, piece).tolist()
 
 
-@pytest.mark.parametrize("device", KERNEL_DEVICES)
+@pytest.mark.parametrize("device", SUMMERS)
 def test_tables_match_the_reference(device):
     cipher, plan = planned(rounds=40, cube=[1], test="subcubes")
-    kernel = proven_kernel(cipher, plan, open_device(device))
+    kernel = proven_on(device, cipher, plan, fpga_cores=3)
     for piece in (random_piece(dimension, 1, 3, tabulate=True) for dimension in (2, 5, 9, 17)):
         assert kernel.sum_piece(piece).tolist() == sum_piece(cipher, plan.recipe, piece).tolist()
 

@@ -14,6 +14,7 @@ from rhomill.workers.ecm.gmp_ecm import find_gmp_ecm
 from rhomill.workers.ecm.mill import KernelMill
 from rhomill.workers.ecm.selftest import open_mill, self_test
 from tests.commands import missing, require_device
+from tests.devices import FPGA, new_fpga
 
 _DATA = Path(__file__).parents[1] / "data"
 VECTORS = json.loads((_DATA / "ecm_vectors.json").read_text())
@@ -34,6 +35,8 @@ HARD = prime(166, 1) * prime(166, 2)
 def mill_on(name):
     if name == "carries":
         return KernelMill(Choice("cpu:plain", 2).open(), self_test, CARRIES)
+    if name == FPGA:
+        return open_mill(new_fpga(2))
     require_device(name)
     return open_mill(choose([name], 2, None)[0].open())
 

@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from rhomill.workers.ecm.selftest import self_test
 from rhomill.workers.ecm.steps import complete
 from rhomill.workers.engine import SelfTestError
 from tests.commands import require_nvrtc
+from tests.devices import FPGA
 from tests.ecm.cases import COMPILED, CPUS, VECTORS, mill_on, prime
 
 REFERENCE = ReferenceMill()
@@ -72,6 +74,11 @@ def test_gpu_source_matches_the_reference(name):
     agree_with_the_reference(mill_on(name), 96, 64)
 
 
+def test_fpga_matches_the_reference():
+    agree_with_the_reference(mill_on(FPGA), 202, 62)
+    reproduce_residues(mill_on(FPGA), lambda n: n.bit_length() <= 202, most_b1=256)
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(("bits", "below"), limb_edges(CARRIES))
@@ -86,8 +93,8 @@ def test_numbers_beyond_the_kernels_match_the_reference():
     agree_with_the_reference(mill_on("cpu"), 1100, KERNEL_BITS)
 
 
-def reproduce_residues(mill, wanted):
-    for case in (case for case in VECTORS["residues"] if wanted(int(case["n"]))):
+def reproduce_residues(mill, wanted, most_b1=inf):
+    for case in (c for c in VECTORS["residues"] if wanted(int(c["n"])) and c["b1"] <= most_b1):
         batch = Batch(mill, int(case["n"]), Family(f"param{case['param']}"), [int(case["sigma"])])
         complete(batch.stage1(case["b1"]))
         assert (batch.residue(0).x, batch.finds) == (int(case["x"], 16), {})
@@ -102,20 +109,39 @@ def test_residues_are_those_of_gmp_ecm(name):
 @pytest.mark.parametrize("name", ["cpu", "reference"])
 @pytest.mark.parametrize("case", VECTORS["curves"], ids=lambda case: case["name"])
 def test_known_curves_find_what_gmp_ecm_finds(name, case):
+    find_as_gmp_ecm_does(mill_on(name), case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(
+            case, id=case["name"], marks=[pytest.mark.slow] * (case["runs"][0]["b1"] > 960)
+        )
+        for case in VECTORS["curves"]
+        if int(case["n"]).bit_length() <= 202
+    ],
+)
+def test_known_curves_find_the_same_on_an_fpga(case):
+    find_as_gmp_ecm_does(mill_on(FPGA), case)
+
+
+def find_as_gmp_ecm_does(mill, case):
     for run in case["runs"][-1:] if "Brent" in case["name"] else case["runs"]:
         family = Family(f"param{case['param']}")
-        batch = Batch(mill_on(name), int(case["n"]), family, [int(case["sigma"])])
+        batch = Batch(mill, int(case["n"]), family, [int(case["sigma"])])
         complete(batch.stage1(run["b1"]))
         complete(batch.stage2(run["b1"], run["b2"]))
         assert batch.finds.get(0, (None, 1)) == (run["stage"], int(run["gcd"]))
 
 
 @pytest.mark.parametrize(("b1", "b2"), [(1, 50), (4, 300), (30, 31), (50, 1500)])
-def test_stage2_covers_every_prime_between_the_bounds(b1, b2, monkeypatch):
+@pytest.mark.parametrize("name", ["cpu", pytest.param(FPGA, marks=pytest.mark.slow)])
+def test_stage2_covers_every_prime_between_the_bounds(name, b1, b2, monkeypatch):
     """Modulo many small primes, whose points have every sort of order."""
     monkeypatch.setattr("rhomill.workers.ecm.batch.SPAN", 997)
     moduli = list(primes(12 * b2, 12 * b2 + 2500))
-    batch = Batch(mill_on("cpu"), moduli[0], Family.PARAM_0, [11] * len(moduli))
+    batch = Batch(mill_on(name), moduli[0], Family.PARAM_0, [11] * len(moduli))
     batch.curves = Curves.of(Family.PARAM_0, moduli, [11] * len(moduli))
     complete(batch.stage1(b1))
     due = {

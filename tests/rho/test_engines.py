@@ -21,7 +21,7 @@ from rhomill.workers.rho.lanes import ReferenceLanes
 from rhomill.workers.rho.selftest import self_test
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, new_counts
 from tests.commands import require_nvrtc
-from tests.devices import DEVICES, open_device
+from tests.devices import DEVICES, FPGA, new_fpga, open_device
 from tests.rho.problems import plan_of, planted, walk_of
 
 JOBS = ["ECC2K-130", "koblitz-23-a1", "koblitz-37-a0"]  # the last has no optimal normal basis
@@ -38,8 +38,27 @@ def kernel_on(device, name):
     return WalkKernel(short_walk(name), open_device(device))
 
 
+@cache
+def fpga_for(name):
+    """The module, which needs the extra, and a chip."""
+    fpga = new_fpga(2 if name == "koblitz-23-a1" else 1)
+    from rhomill.workers.fpga import rho
+
+    return rho, rho.connect(fpga, short_walk(name))
+
+
+def engine_on(device, name):
+    if device == FPGA:
+        rho, chip = fpga_for(name)
+        return rho.engine_on(chip, short_walk(name))
+    return engine_for(short_walk(name), open_device(device))
+
+
 def lanes_on(device, name, walk=None):
     walk = walk or short_walk(name)
+    if device == FPGA:
+        rho, chip = fpga_for(name)
+        return rho.FpgaLanes(chip, walk, 3 + 2 * len(chip.cores))
     if device == "reference":
         return ReferenceLanes(ReferenceTracer(walk), 5)
     return kernel_on(device, name).lanes(walk, 8 * open_device(device).target.lanes)
@@ -60,7 +79,7 @@ def reference_walks(name):
 
 
 @pytest.mark.parametrize("name", JOBS)
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", [*DEVICES, FPGA])
 def test_points_are_bit_identical_to_the_reference(device, name):
     agree_with_the_reference(name, lanes_on(device, name))
 
@@ -80,7 +99,7 @@ def agree_with_the_reference(name, lanes):
     assert len(seeds) == SEEDS
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", [*DEVICES, FPGA])
 def test_exceptional_and_cycling_walks_end_without_harming_their_batch(device):
     survive_bad_walks("koblitz-37-a0", lanes_on(device, "koblitz-37-a0"))
 
@@ -104,7 +123,7 @@ def survive_bad_walks(name, lanes):
     assert sorted(verdicts) == [Ending.CYCLE, Ending.EXCEPTIONAL, Ending.EXCEPTIONAL]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", [*DEVICES, FPGA])
 def test_checkpoint_is_taken_up_by_any_device(device):
     name = "koblitz-23-a1"
     walk, (_, ends) = short_walk(name), reference_walks(name)
@@ -118,7 +137,7 @@ def test_checkpoint_is_taken_up_by_any_device(device):
     wanted = set(np.frombuffer(saved, WALKER)["seed"].tolist())
     assert wanted
 
-    second = engine_for(walk, open_device(device))
+    second = engine_on(device, name)
     for unit in (Budget(4), Seeds(1000, 10**6), SavedWalks(9, saved)):
         second.take(unit)
     for _ in range(2000):

@@ -20,7 +20,7 @@ _SIMULATOR_PATIENCE_SECONDS = 2  # it loses nothing, but may be slow
 class Fpga:
     """It runs no kernels, so it is no `Device`: workers/fpga/ has its engines."""
 
-    def __init__(self, port: str, simulated_cores: int = 2) -> None:
+    def __init__(self, port: str, simulated_cores: int = 1) -> None:
         self._port, self._simulated_cores = port, simulated_cores
         self._opened = ExitStack()
 

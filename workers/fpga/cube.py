@@ -68,13 +68,15 @@ class Summer:
         self._chip, self._design, self._recipe = chip, design, recipe
         self._places = {variable: i for i, variable in enumerate(design.cube.variables)}
 
-    def summing(self, piece: Piece, records: Records, bits: int | None = None) -> Iterator[int]:
-        """As `Summing`. A run has 2 to the power of `bits` points."""
+    def summing(
+        self, piece: Piece, records: Records, runs_a_core: int | None = None
+    ) -> Iterator[int]:
+        """As `Summing`."""
         chip = self._chip
         yield from (0 for _ in chip.waiting())  # for the runs of a piece that was dropped
-        share = (piece.points // (_RUNS_A_CORE * len(chip.cores))).bit_length() - 1
-        bits = max(_LEAST_RUN_BITS, share) if bits is None else bits
-        bits = min(bits, piece.dimension, TABLE_BITS if piece.tabulate else _MOST_RUN_BITS)
+        share = piece.points // ((runs_a_core or _RUNS_A_CORE) * len(chip.cores))
+        most = min(piece.dimension, TABLE_BITS if piece.tabulate else _MOST_RUN_BITS)
+        bits = min(most, max(_LEAST_RUN_BITS, share.bit_length() - 1))
         runs = (
             _Run(piece.cubes[c], piece.keys[k], records[c, k], bits, high)
             for c, k in product(*map(range, records.shape[:2]))
@@ -93,9 +95,9 @@ class Summer:
                 self._add(core, running.pop(core), piece.tabulate)
             yield len(idle) << bits
 
-    def sum_piece(self, piece: Piece, bits: int | None = None) -> Records:
+    def sum_piece(self, piece: Piece, runs_a_core: int | None = None) -> Records:
         records = piece.blank(self._recipe)
-        for _ in self.summing(piece, records, bits):
+        for _ in self.summing(piece, records, runs_a_core):
             pass
         return records
 

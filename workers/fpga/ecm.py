@@ -73,7 +73,6 @@ class FpgaMill(ReferenceMill):
     def __init__(self, fpga: Fpga, shape: EcmShape | None = None) -> None:
         self._fpga = fpga
         self._connect(shape or EcmShape())
-        self_test(self, self.processors.shape.bits)
 
     def lanes(self, bits: int) -> int:
         return len(self.processors.chip.cores)
@@ -89,11 +88,6 @@ class FpgaMill(ReferenceMill):
         tape = programs.stage2_tape(low, high)
         return (yield from self._run(curves, self._program.stage2, tape, _take_gcd))[1]
 
-    def _connect(self, shape: EcmShape) -> None:
-        chip = self._fpga.connect(EcmDesign(shape))
-        self._program: Program = programs.ecm_program(chip.shape)
-        self.processors = Processors(chip, self._program.words)
-
     def make_room(self, bits: int) -> Steps[None]:
         """A simulator is built again for a larger N, which may take longer than a lease."""
         if bits <= self.processors.shape.bits:
@@ -108,12 +102,17 @@ class FpgaMill(ReferenceMill):
             while wait([connecting], LAUNCH_SECONDS).not_done:
                 yield
         connecting.result()
-        if bits > (most := self.processors.shape.bits):
+        if bits > self.processors.shape.bits:
             raise RhomillError(
-                f"its bitstream takes numbers of up to {most} bits, and not {bits}. Load one from "
-                f"`rhomill fpga build ecm --set words={words}`."
+                f"its bitstream takes numbers of up to {self.processors.shape.bits} bits, and not "
+                f"{bits}. Load one from `rhomill fpga build ecm --set words={words}`."
             )
-        self_test(self, most)
+
+    def _connect(self, shape: EcmShape) -> None:
+        chip = self._fpga.connect(EcmDesign(shape))
+        self._program: Program = programs.ecm_program(chip.shape)
+        self.processors: Processors = Processors(chip, self._program.words)
+        self_test(self, chip.shape.bits)
 
     def _run(
         self, curves: Curves, routine: Routine, tape: Tape, conclude: _Conclusion

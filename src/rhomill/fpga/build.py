@@ -38,13 +38,13 @@ def build(
     cores = choose_cores(core, board, cores)
 
     log.info("Checking it in simulation.")
-    with closing(Fpga(SIMULATED, simulated_cores=1)) as fpga:
+    with closing(Fpga(SIMULATED)) as fpga:
         simulated = count_cycles(fpga)
 
     log.info(
         "Routing %s for %.1f MHz. A full chip can take hours.", counted(cores, "core"), aim.mhz
     )
-    routed = flow.route(cores, aim, seed)
+    routed = flow.route(core, cores, aim, seed)
     if not (clock := board.clock_up_to(min(aim.mhz, routed.most_mhz))):
         raise RhomillError(
             f"the design reaches only {routed.most_mhz:.1f} MHz, which is too slow for its UART. "

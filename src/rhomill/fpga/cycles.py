@@ -61,7 +61,7 @@ def of_cube(design: CubeDesign, fpga: Fpga) -> list[Cycles]:
         random_piece(Random(0), design.recipe, design.cube, _CUBE_BITS),
     )
     piece, summer = Piece(0, 0, sample.cubes, sample.keys[:1]), Summer(chip, design, design.recipe)
-    found, cycles = _counting(chip, partial(summer.sum_piece, piece, _CUBE_BITS))
+    found, cycles = _counting(chip, partial(summer.sum_piece, piece, runs_a_core=1))
     _check(np.array_equal(found, sum_piece(design.cipher, design.recipe, piece)))
     return [Cycles("IVs", cycles / piece.points)]
 

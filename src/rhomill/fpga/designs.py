@@ -40,7 +40,7 @@ def subject_of(argument: str, settings: Sequence[str] = ()) -> Subject:
     if isinstance(job, EcmJob):
         with naming(argument):
             bits = max((n.bit_length() for n in job.values()), default=EcmShape().bits)
-        return _ecm(name, _adjusted(EcmShape(max(2, EcmShape.words_for(bits))), settings))
+        return _ecm(name, _adjusted(EcmShape(EcmShape.words_for(bits)), settings))
     if isinstance(job, CubeJob):
         return _cube(name, experiment_for(argument, name, job), settings)
     plan = plan_for(argument, name, job)

@@ -1,0 +1,3 @@
+import pytest
+
+pytest.importorskip("amaranth", reason="the fpga extra is not installed")

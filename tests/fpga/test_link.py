@@ -1,0 +1,195 @@
+"""The serial path: pyserial, a pseudo-terminal, a line that damages bytes, and the UART's pins."""
+
+import os
+import select
+import struct
+import tty
+from contextlib import ExitStack, closing
+from random import Random
+from threading import Event, Thread
+
+import pytest
+from amaranth import ClockDomain, Module, Signal
+from amaranth.sim import Simulator as AmaranthSimulator
+
+from rhomill.fpga_bitstreams import protocol, uart
+from rhomill.fpga_bitstreams.boards import baud_ticks
+from rhomill.fpga_bitstreams.protocol import BAUD, FRAME_WORDS, SHELL, Label
+from rhomill.fpga_bitstreams.rho.core import Address, RhoDesign, RhoShape
+from rhomill.host.errors import RhomillError
+from rhomill.host.rho.records import total_length
+from rhomill.workers.devices.fpga import Fpga
+from rhomill.workers.fpga import rho
+from rhomill.workers.fpga.chip import Chip
+from rhomill.workers.fpga.link import Link, frame
+from rhomill.workers.fpga.simulator import Simulator
+from tests.commands import rhomill
+from tests.rho.problems import log_of
+from tests.rho.test_engines import agree_with_the_reference, reference_walks, short_walk
+
+JOB = "koblitz-23-a1"
+DESIGN = RhoDesign(short_walk(JOB), RhoShape(23, 16))
+PATIENCE = 0.05
+
+
+class Line:
+    """A port like a board's. `damage` maps the number of a byte, in each direction, to a change."""
+
+    def __init__(self, stack, board_port):
+        self.damage, self.counts, self.hits = {"out": {}, "back": {}}, {"out": 0, "back": 0}, 0
+        near, far = os.openpty()
+        tty.setraw(far)
+        self.port, board = os.ttyname(far), os.open(board_port, os.O_RDWR | os.O_NOCTTY)
+        self._ways, self._closing = {near: ("out", board), board: ("back", near)}, Event()
+        (thread := Thread(target=self._relay)).start()
+        for descriptor in (near, far, board):
+            stack.callback(os.close, descriptor)
+        stack.callback(thread.join)
+        stack.callback(self._closing.set)
+
+    def harm(self, way, offset, change):
+        self.damage[way][self.counts[way] + offset] = change
+
+    def _relay(self):
+        while not self._closing.is_set():
+            for source in select.select(self._ways, [], [], 0.05)[0]:
+                (way, target), passed = self._ways[source], b""
+                for byte in os.read(source, 4096):
+                    change = self.damage[way].get(self.counts[way])
+                    passed += bytes(change(byte) if change else [byte])
+                    self.counts[way], self.hits = self.counts[way] + 1, self.hits + bool(change)
+                os.write(target, passed)
+
+
+def dropped(_):
+    return []
+
+
+def flipped(byte):
+    return [byte ^ 0x10]
+
+
+def split(byte):
+    return [protocol.END, byte]
+
+
+@pytest.fixture
+def line():
+    with ExitStack() as stack:
+        yield Line(stack, stack.enter_context(closing(Simulator(DESIGN, 2))).port)
+
+
+@pytest.fixture
+def link(line):
+    with closing(Link(line.port, PATIENCE)) as link:
+        link.read(SHELL, 0, 1)
+        yield link
+
+
+@pytest.mark.parametrize("change", [dropped, flipped, split])
+@pytest.mark.parametrize("way", ["out", "back"])
+def test_write_happens_once_whichever_byte_is_damaged(line, link, way, change):
+    """Each x = 0 that is written parks a walk, and the core counts those."""
+    offsets = range(18 if way == "out" else 10)
+    for offset in offsets:
+        line.harm(way, offset, change)
+        link.write(1, Address.POINTS, [0])
+    assert line.hits == len(offsets)
+    assert link.repeats >= len(offsets) - 3  # harm to a delimiter may be harmless
+    assert [link.read(core, Address.PARKINGS, 1) for core in (0, 1)] == [[0], [len(offsets)]]
+
+
+def test_words_that_need_escaping_survive_a_damaged_long_frame(line, link):
+    awkward = [0xC0DBDC, 0x5DDBC0, 0xDBDD, 0xC0C0] * 8
+    words = [word & 0x7FFFFF for word in awkward]
+    line.harm("out", 70, flipped)
+    link.write(0, Address.POINTS, words)
+    line.harm("back", 600, dropped)
+    assert link.read(0, Address.POINTS, FRAME_WORDS + 1)[: len(words)] == words
+    assert line.hits == 2
+
+
+def test_walks_are_bit_identical_over_a_noisy_line(line, link):
+    random = Random(1)
+    for way in ("out", "back"):
+        for offset in random.sample(range(10_000), 25):
+            line.harm(way, offset, random.choice([dropped, flipped, split]))
+    agree_with_the_reference(JOB, rho.FpgaLanes(Chip(link, DESIGN), DESIGN.walk, 7))
+    assert line.hits == 50
+
+
+def test_ended_walks_wait_in_the_chip_until_the_host_takes_them(link):
+    starts, ends = reference_walks(JOB)
+    starts, ends = starts[ends["length"] > 0][:32], ends[ends["length"] > 0][:32]
+    lanes = rho.FpgaLanes(Chip(link, DESIGN), DESIGN.walk, len(starts))
+    lanes._longest_run = 200  # a host that stays away until long after every walk has ended
+    lanes.fill(starts)
+    lanes.launch(starts, 200)
+    ended, steps = lanes.collect()
+    assert (ended.tobytes(), steps) == (ends.tobytes(), total_length(ends))
+
+
+def test_board_on_a_port_is_an_ordinary_worker_and_a_wrong_bitstream_is_refused(line):
+    device = "--device", f"fpga:{line.port}"
+    refusal = rhomill("rho", "koblitz-23-a0", *device, status=1).stderr
+    assert f"its bitstream has design {DESIGN.hash:032x}" in refusal
+    line.harm("back", 1000, flipped)
+    assert rhomill("rho", JOB, *device).stdout == f"{log_of(JOB)}\n"
+    assert line.hits == 1
+
+
+def test_bitstream_of_another_protocol_is_refused(link, monkeypatch):
+    monkeypatch.setattr(protocol, "VERSION", 2)
+    with pytest.raises(RhomillError, match="speaks protocol 1, and this rhomill speaks 2"):
+        Chip(link, DESIGN)
+
+
+def test_silent_port_and_port_in_use_are_named(line, link):
+    with pytest.raises(RhomillError, match=f"cannot open {line.port}"):
+        Fpga(line.port).connect(DESIGN)
+    link.close()
+    for offset in range(1000):
+        line.harm("out", offset, dropped)
+    with (
+        closing(Link(line.port, 0.001)) as deaf,
+        pytest.raises(RhomillError, match="no answer from .* after 10 tries"),
+    ):
+        deaf.read(SHELL, Label.VERSION, 1)
+
+
+@pytest.mark.parametrize(("mhz", "host_error"), [(25, 0.985), (101, 1.015), (150, 0.985)])
+def test_uart_keeps_its_baud_rate_at_any_clock(mhz, host_error):
+    """With the board's own ticks, against a host whose rate is a little off. The UART echoes."""
+    m, rx, tx = Module(), Signal(init=1), Signal(init=1)
+    m.domains += [ClockDomain(name) for name in ("sync", "crystal")]
+    tick = baud_ticks(m, 25)
+    incoming, outgoing = uart.receiver(m, rx, tick), uart.transmitter(m, tx, tick)
+    m.d.comb += [outgoing.byte.eq(incoming.byte), outgoing.send.eq(incoming.valid)]
+    m.d.comb += outgoing.end.eq(incoming.end)
+    sent, heard, bit = frame(struct.pack("<2I", 0x55AA00FF, 0x01807FFE)), [], 1 / BAUD / host_error
+
+    async def send(context):
+        await context.delay(1e-6)
+        for byte in sent:
+            for level in [0, *(byte >> i & 1 for i in range(8)), 1]:
+                context.set(rx, level)
+                await context.delay(bit)
+        await context.delay(40 * bit)
+
+    async def hear(context):
+        while True:
+            await context.negedge(tx)
+            await context.delay(bit / 2)
+            levels = []
+            for _ in range(9):
+                await context.delay(bit)
+                levels.append(context.get(tx))
+            heard.append(sum(level << i for i, level in enumerate(levels)) ^ 0x100)
+
+    simulator = AmaranthSimulator(m)
+    simulator.add_clock(1e-6 / mhz, phase=1e-9)
+    simulator.add_clock(1e-6 / 25, domain="crystal")
+    simulator.add_testbench(send)
+    simulator.add_testbench(hear, background=True)
+    simulator.run()
+    assert heard == list(sent)
