@@ -152,7 +152,7 @@ def test_silent_port_and_port_in_use_are_named(line, link):
         line.harm("out", offset, dropped)
     with (
         closing(Link(line.port, 0.001)) as deaf,
-        pytest.raises(RhomillError, match="no answer from .* after 10 tries"),
+        pytest.raises(RhomillError, match=r"no answer from .* after 10 tries"),
     ):
         deaf.read(SHELL, Label.VERSION, 1)
 
