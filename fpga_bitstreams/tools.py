@@ -42,7 +42,8 @@ def run_tool(command: Sequence[str], folder: Path, **variables: str) -> str:
         raise RhomillError(f"cannot run {name}: {error.strerror}.") from error
     if done.returncode:
         causes = re.findall(r"(?im)^%?error.*", done.stdout) or done.stdout.splitlines()[-1:]
-        raise RhomillError(f"{name} failed: {' '.join(causes[:3]) or f'status {done.returncode}'}")
+        cause = " ".join(causes[:3]).rstrip(". ") or f"status {done.returncode}"
+        raise RhomillError(f"{name} failed: {cause}.")
     return done.stdout
 
 

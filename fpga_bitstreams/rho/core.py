@@ -21,8 +21,8 @@ from rhomill.kernels.rho.step import WEIGHT_BITS
 
 CLOCK_BITS = 24
 _MAX_WALKS = 2000
-# The cycles from a row's issue to its words out of RAM, its source, and its two factors.
-_WORDS, _SOURCE, _FACTORS = 3, 4, 6
+# Cycles from a row's issue to its two factors. Its words leave RAM at 3, and its source is at 4.
+_FACTORS = 6
 
 
 class Address(IntEnum):
@@ -77,6 +77,7 @@ class _Core:
         m.d.comb += bus.busy.eq(sequencer.running)
         self._idle = idle = delayed(m, ~sequencer.running)
 
+        # The row in each stage, and whether it is real. While idle, the host's address names it.
         low = (design.stride - 1).bit_length()
         self._is_y, is_point = bus.address[low], bus.address[15]
         asked = delayed(m, Mux(is_point, bus.address[low + 1 : 15], bus.address[:14]))
@@ -86,6 +87,7 @@ class _Core:
             rows.append(delayed(m, rows[-1]))
             valid.append(delayed(m, valid[-1]))
 
+        # Each RAM is read just in time. A pass that moves reads y late, to add the product to it.
         x_ram, y_ram, t_ram, p_ram = (Ram(m, degree, walks + chains) for _ in range(4))
         marks = Ram(m, CLOCK_BITS + 4, walks)
         mark, x, t = marks.read(rows[1]), x_ram.read(rows[1]), t_ram.read(rows[1])
@@ -105,6 +107,7 @@ class _Core:
         p_ram.write(target, product, delayed(m, valid[done - 1] & now.to_p))
         t_ram.write(target, product, delayed(m, valid[done - 1] & now.to_t))
 
+        # x′ is the first factor plus x, so it is written before the product is ready.
         given, (x_given, y_given) = self._from_host()
         moves = delayed(m, valid[_FACTORS - 1] & now.moves & ~parked)
         x_new = delayed(m, Mux(idle, given, a ^ delayed(m, source, 2)))

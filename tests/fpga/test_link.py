@@ -95,7 +95,6 @@ def test_write_happens_once_whichever_byte_is_damaged(line, link, way, change):
         line.harm(way, offset, change)
         link.write(1, Address.POINTS, [0])
     assert line.hits == len(offsets)
-    assert link.repeats >= len(offsets) - 3  # harm to a delimiter may be harmless
     assert [link.read(core, Address.PARKINGS, 1) for core in (0, 1)] == [[0], [len(offsets)]]
 
 

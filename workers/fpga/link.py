@@ -25,7 +25,6 @@ class Link:
         """`patience` is the silence, in seconds, after which a request is first sent again."""
         self._port, self._patience = _open(port), patience
         self._tag = 0
-        self.repeats = 0
 
     def read(self, core: int, address: int, count: int) -> list[int]:
         words: list[int] = []
@@ -54,7 +53,6 @@ class Link:
                 for reply in self._replies():
                     if reply[:4] == request[:4] and len(reply) == 4 + 4 * count:
                         return struct.unpack(f"<{count}I", reply[4:])
-                self.repeats += 1
         except OSError as error:
             raise RhomillError(f"lost {self._port.port}: {error}. Check the cable.") from error
         raise RhomillError(

@@ -23,13 +23,14 @@ _VERILATOR_FLAGS = "--cc", "--prefix", "Vchip", "--top-module", CHIP, "-Wno-fata
 
 
 class Simulator:
-    """It answers on `port` until that has been opened and closed again, or until `close`."""
+    """It answers on `port` until `close`, or until this process ends."""
 
     def __init__(self, design: Design[Any], cores: int) -> None:
         program = simulator_program(design, cores)
         near, self._far = os.openpty()
         tty.setraw(self._far)
         self.port = os.ttyname(self._far)
+        # A group of its own, so that it outlives the signal that tells a worker to save.
         self._process = subprocess.Popen([program], stdin=near, stdout=near, process_group=0)
         os.close(near)
 
