@@ -64,7 +64,7 @@ def test_one_kernel_sums_any_cubes_under_any_keys(device):
             assert kernel.sum_piece(piece, step_bits).tolist() == expected
 
 
-@pytest.mark.parametrize("device", SUMMERS)
+@pytest.mark.parametrize("device", [*KERNEL_DEVICES, pytest.param(FPGA, marks=pytest.mark.slow)])
 def test_sub_cubes_match_where_the_counter_passes_32_bits(device):
     cipher, plan, kernel = kernel_on(device, long=True)
     tally = Tally(plan, 0, Batch(plan.cubes, [5, 6, 7]))

@@ -36,6 +36,7 @@ def test_it_sums_a_dynamic_cube():
     assert (found["sums"], found["sub_sums"]) == (expected["sums"], expected["sub_sums"])
 
 
+@pytest.mark.slow
 def test_it_shares_a_campaign_with_a_cpu(start):
     """The job is too long for the simulator alone, which has found points when the CPU joins."""
     name = "koblitz-53-a0"

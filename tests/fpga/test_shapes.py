@@ -16,12 +16,6 @@ from tests.devices import new_fpga
 from tests.ecm.test_mills import agree_with_the_reference, reproduce_residues
 from tests.rho import test_engines
 
-SLOW = pytest.mark.slow, pytest.mark.timeout(900)
-
-
-def slow(*values):
-    return pytest.param(*values, marks=SLOW)
-
 
 def test_product_and_phase_1_take_fewer_cycles_than_on_the_virtex_4():
     first, _, product = subject_of("ecm").count_cycles(new_fpga())
@@ -29,14 +23,16 @@ def test_product_and_phase_1_take_fewer_cycles_than_on_the_virtex_4():
     assert product.cycles <= 201
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     "shape",
     [
         EcmShape(words=3, multipliers=3, group=2, dsp=0),
-        slow(EcmShape(words=5, multipliers=1)),
-        slow(EcmShape(words=8, multipliers=6, group=2)),
-        slow(EcmShape(words=9, multipliers=3, group=4)),
-        slow(EcmShape(words=4, multipliers=2, group=4)),
+        EcmShape(words=5, multipliers=1),
+        EcmShape(words=8, multipliers=6, group=2),
+        EcmShape(words=9, multipliers=3, group=4),
+        EcmShape(words=4, multipliers=2, group=4),
     ],
     ids=str,
 )
@@ -54,14 +50,16 @@ def test_simulator_grows_for_a_larger_number_up_to_a_limit():
         complete(mill.make_room(2027))
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     ("name", "digit"),
     [
-        slow("koblitz-23-a1", 1),
-        slow("koblitz-41-a0", 10),
-        slow("koblitz-43-a1", 43),
-        slow("koblitz-97-a1", 33),
-        slow("ECC2K-130", 131),
+        ("koblitz-23-a1", 1),
+        ("koblitz-41-a0", 10),
+        ("koblitz-43-a1", 43),
+        ("koblitz-97-a1", 33),
+        ("ECC2K-130", 131),
     ],
 )
 def test_rho_core_matches_the_reference_at_any_digit_size(name, digit):

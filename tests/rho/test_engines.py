@@ -58,7 +58,7 @@ def lanes_on(device, name, walk=None):
     walk = walk or short_walk(name)
     if device == FPGA:
         rho, chip = fpga_for(name)
-        return rho.FpgaLanes(chip, walk, 3 + 2 * len(chip.cores))
+        return rho.FpgaLanes(chip, walk, 3 if name == "ECC2K-130" else 7)
     if device == "reference":
         return ReferenceLanes(ReferenceTracer(walk), 5)
     return kernel_on(device, name).lanes(walk, 8 * open_device(device).target.lanes)
