@@ -70,8 +70,8 @@ class Flow:
         options += f" --placer-heap-beta {density:.2f}"
         self._run("nextpnr-ecp5", *self._board.nextpnr_flags, *files.split(), *options.split())
         report = self._read("report.json")
-        # The crystal's own clock drives one small counter.
-        [timing] = (timing for name, timing in report["fmax"].items() if "crystal" not in name)
+        # Yosys names the clocks as it likes. The crystal's is asked for least, and reaches most.
+        timing = max(report["fmax"].values(), key=lambda t: (t["constraint"], -t["achieved"]))
         used = (report["utilization"][site]["used"] for site in _SITES)
         return Routed(Resources(*used), timing["achieved"])
 
