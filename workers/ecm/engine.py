@@ -25,6 +25,7 @@ from rhomill.host.ecm.units import (
     weight,
 )
 from rhomill.workers.devices.device import Device
+from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.ecm.auditing import answer
 from rhomill.workers.ecm.batch import Batch
 from rhomill.workers.ecm.mill import Mill
@@ -42,9 +43,9 @@ _REPEATS_REPORTED = 8  # finds that add no prime, since they may yet separate tw
 _AUDITS_AT_ONCE = 2
 
 
-def open_engine(device: Device | None) -> "EcmEngine":
+def open_engine(device: Device | Fpga | None) -> "EcmEngine":
     mill = open_mill(device)
-    is_gpu = bool(device and device.target.in_order)
+    is_gpu = isinstance(device, Device) and device.target.in_order
     return EcmEngine(mill, SecondStage(mill, outside_cores(device)), overlaps=is_gpu)
 
 

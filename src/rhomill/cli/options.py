@@ -51,7 +51,7 @@ Devices: TypeAlias = Annotated[
     Option(
         "--device",
         metavar="DEVICE",
-        help="auto (the default), cpu, cuda, opencl, or a name from `rhomill devices`. Repeatable.",
+        help="auto (the default), cpu, cuda, opencl, or one that `devices` lists. Repeatable.",
     ),
 ]
 Threads: TypeAlias = Annotated[
