@@ -28,3 +28,11 @@ def open_engine(setup: Setup, device: Device | Fpga | None, cipher: str | None) 
     from rhomill.workers.ecm import engine as ecm
 
     return ecm.open_engine(device)
+
+
+def open_referee(setup: Setup, device: Device | Fpga | None, cipher: str | None) -> Engine:
+    if isinstance(setup, RhoSetup):
+        from rhomill.workers.rho import engine as rho
+
+        return rho.open_referee(setup)
+    return open_engine(setup, device, cipher)

@@ -16,7 +16,7 @@ from rhomill.host.errors import RhomillError
 from rhomill.host.messages import Order
 from rhomill.workers.assignment import Assignment, Ending
 from rhomill.workers.engine import SelfTestError
-from rhomill.workers.engines import open_engine
+from rhomill.workers.engines import open_engine, open_referee
 from rhomill.workers.link import Link, RefusedError
 from rhomill.workers.loop import SilenceError, Worker
 
@@ -37,13 +37,14 @@ class Process:
 
     def work(self) -> Order:
         choice = self._assignment.device
+        opener = open_referee if self._assignment.is_referee else open_engine
         with choice.opened() as device, closing(Link(self._assignment.ticket)) as link:
             worker = self._worker = Worker(link, self._assignment, lambda: bool(self._signals))
             setup, engine = worker.join(), None
             try:
                 if worker.order is Order.WORK:
                     with worker.keeping_in_touch(_interrupt):
-                        engine = open_engine(setup, device, choice.cipher)
+                        engine = opener(setup, device, choice.cipher)
                         self.has_engine = True
             except KeyboardInterrupt:
                 pass

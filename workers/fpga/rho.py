@@ -6,13 +6,12 @@ import numpy as np
 
 from rhomill.fpga_bitstreams.protocol import EVERY_CORE
 from rhomill.fpga_bitstreams.rho.core import CLOCK_BITS, Address, RhoDesign, RhoShape
-from rhomill.host.rho.problem import Problem
 from rhomill.host.rho.records import LIMBS, WALKER, Records
 from rhomill.host.rho.units import RhoSetup
 from rhomill.host.rho.walk import Walk
 from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.fpga.chip import Chip
-from rhomill.workers.rho.engine import RhoEngine
+from rhomill.workers.rho.engine import RhoEngine, supported_walk
 from rhomill.workers.rho.lanes import Lanes
 from rhomill.workers.rho.selftest import check_lanes
 from rhomill.workers.rho.tracers import PackedTracer, as_words, linear_map
@@ -23,9 +22,7 @@ _RUNS_A_WALK = 4  # a parked walk idles for half a run on average, so runs are k
 
 
 def open_engine(setup: RhoSetup, fpga: Fpga) -> RhoEngine:
-    assert setup.identity, "a campaign that needs no walk takes no workers"
-    setup.identity.check_supported()
-    walk = setup.walk(Problem(setup.curve))
+    walk = supported_walk(setup)
     return engine_on(connect(fpga, walk), walk)
 
 

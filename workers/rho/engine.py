@@ -29,7 +29,7 @@ from rhomill.host.rho.units import (
 from rhomill.host.rho.walk import Walk
 from rhomill.workers.devices.device import LAUNCH_SECONDS, Device
 from rhomill.workers.rho.lanes import Lanes, ReferenceLanes
-from rhomill.workers.rho.selftest import self_test
+from rhomill.workers.rho.selftest import check_lanes, self_test
 from rhomill.workers.rho.supply import Supply
 from rhomill.workers.rho.tracers import Ending, PackedTracer, ReferenceTracer, Retracing, Tracer
 from rhomill.workers.rho.tuning import kernel_for
@@ -45,9 +45,20 @@ _REFERENCE_LANES = 4
 
 
 def open_engine(setup: RhoSetup, device: Device | None) -> "RhoEngine":
+    return engine_for(supported_walk(setup), device)
+
+
+def open_referee(setup: RhoSetup) -> "RhoEngine":
+    """It only retraces, so it needs no kernel, and no compiler."""
+    tracer = PackedTracer(walk := supported_walk(setup))
+    check_lanes(walk, lambda short: ReferenceLanes(PackedTracer(short), _REFERENCE_LANES))
+    return RhoEngine(tracer, _REFERENCE_LANES, partial(ReferenceLanes, tracer))
+
+
+def supported_walk(setup: RhoSetup) -> Walk:
     assert setup.identity, "a campaign that needs no walk takes no workers"
     setup.identity.check_supported()
-    return engine_for(setup.walk(Problem(setup.curve)), device)
+    return setup.walk(Problem(setup.curve))
 
 
 def engine_for(walk: Walk, device: Device | None) -> "RhoEngine":
