@@ -24,7 +24,7 @@ from tests.devices import DEVICES, FPGA, new_fpga, open_device
 
 # Three-input logic in plain C takes long to compile, so that text gets the small circuits only.
 KERNEL_DEVICES = [name for name in DEVICES if name not in ("reference", "avx512 text")]
-SUMMERS = [*KERNEL_DEVICES, FPGA]
+SLOW_ON_FPGA = [*KERNEL_DEVICES, pytest.param(FPGA, marks=pytest.mark.slow)]  # a build of its own
 RULE = {"iv": 90, "nullify": "b158", "error": "v38"}
 ANY_CUBE = {"rounds": 66, "cube": [1], "output_bits": 33, "dynamic": [RULE], "guess": "wrong"}
 LONG = {"rounds": 130, "cube": "20-83", "iv_ones": [5], "keys": 3, "dynamic": [RULE]}
@@ -53,7 +53,7 @@ def random_piece(dimension, cubes, keys, tabulate=False):
     return Piece(0, 0, chosen, [random.randbytes(16) for _ in range(keys)], tabulate)
 
 
-@pytest.mark.parametrize("device", SUMMERS)
+@pytest.mark.parametrize("device", [*KERNEL_DEVICES, FPGA])
 def test_one_kernel_sums_any_cubes_under_any_keys(device):
     cipher, plan, kernel = kernel_on(device)
     shapes = [(0, 2, 3), (1, 1, 1), (3, 7, 5), (4, 1, 70), (5, 3, 3), (6, 19, 1), (11, 3, 7)]
@@ -64,7 +64,7 @@ def test_one_kernel_sums_any_cubes_under_any_keys(device):
             assert kernel.sum_piece(piece, step_bits).tolist() == expected
 
 
-@pytest.mark.parametrize("device", [*KERNEL_DEVICES, pytest.param(FPGA, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("device", SLOW_ON_FPGA)
 def test_sub_cubes_match_where_the_counter_passes_32_bits(device):
     cipher, plan, kernel = kernel_on(device, long=True)
     tally = Tally(plan, 0, Batch(plan.cubes, [5, 6, 7]))
@@ -91,7 +91,7 @@ def test_a_users_cipher_runs_on_every_device(seed, device):
     assert kernel.sum_piece(piece).tolist() == sum_piece(cipher, plan.recipe, piece).tolist()
 
 
-@pytest.mark.parametrize("device", SUMMERS)
+@pytest.mark.parametrize("device", SLOW_ON_FPGA)
 def test_tables_match_the_reference(device):
     cipher, plan = planned(rounds=40, cube=[1], test="subcubes")
     kernel = proven_on(device, cipher, plan, fpga_cores=3)
