@@ -12,7 +12,7 @@ from time import sleep
 
 import msgspec
 
-from rhomill.host.errors import RhomillError
+from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.messages import Order
 from rhomill.workers.assignment import Assignment, Ending
 from rhomill.workers.engine import SelfTestError
@@ -104,7 +104,7 @@ def main() -> Ending:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, RefusedError):
             return Ending.REFUSED if error.is_final else Ending.CRASHED
-        is_unfit = isinstance(error, SelfTestError) or not process.has_engine
+        is_unfit = isinstance(error, SelfTestError | BadInputError) or not process.has_engine
         return Ending.UNFIT if is_unfit else Ending.CRASHED
 
 

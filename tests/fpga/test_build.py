@@ -1,4 +1,4 @@
-"""`rhomill fpga`, and the manifests of the full chips."""
+"""`rhomill fpga`, and the manifests of the routed chips."""
 
 import re
 import subprocess
@@ -25,7 +25,7 @@ SMALL = "koblitz-23-a1", "--set", "digit=8", "--set", "walks=16"
 @pytest.mark.parametrize(
     ("name", "published"), [("rho", 34e6), ("cube", 6.4e8), ("dinur-2011", 3e8), ("ecm", 600)]
 )
-def test_manifest_is_of_todays_design_and_meets_its_clock_and_target(name, published):
+def test_manifest_has_todays_hash_and_shape_and_meets_its_clock_and_target(name, published):
     path = files("rhomill.fpga_bitstreams") / "manifests" / f"{name}-{BOARD.name}.json"
     manifest, design = json.decode(path.read_bytes(), type=Manifest), subject_of(name).design
     assert (manifest.hash, manifest.shape) == (f"{design.hash:032x}", structs.asdict(design.shape))

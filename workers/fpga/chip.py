@@ -1,7 +1,7 @@
 """A chip at the end of a link, once it has shown that it holds the right design."""
 
 from collections.abc import Iterator
-from time import sleep
+from time import monotonic, sleep
 from typing import Generic
 
 from rhomill.fpga_bitstreams import protocol
@@ -11,13 +11,16 @@ from rhomill.host.errors import RhomillError
 from rhomill.workers.fpga.link import Link
 
 _POLL_SECONDS = 0.001
+_FASTEST_CLOCK = 5e8
+_HUNG_CYCLES = 1 << 31  # several times the longest run
 
 
 class Chip(Generic[Shape]):
     def __init__(self, link: Link, design: Design[Shape]) -> None:
         """The chip's shape need not be that of `design`."""
+        asked_at = monotonic()
         self.link, label = link, link.read(SHELL, 0, Label.END)
-        advice = "Load one from `rhomill fpga build JOB`."
+        advice = "Build one for this job with `rhomill fpga build`, and load it."
         if label[Label.VERSION] != protocol.VERSION:
             raise RhomillError(
                 f"its bitstream speaks protocol {label[Label.VERSION]}, and this rhomill speaks "
@@ -31,11 +34,24 @@ class Chip(Generic[Shape]):
         kind = type(design.shape)
         self.shape: Shape = kind(*label[Label.SHAPE :][: len(kind.__struct_fields__)])
         self.cores = range(label[Label.CORES])
+        self._cycles, self._polled_at = label[Label.CYCLES], asked_at
+        self._busy_for: dict[int, int] = {}  # cycles, by core
         self.finish()  # whatever an earlier worker left running
 
     def busy_cores(self) -> set[int]:
-        mask = from_words(self.link.read(SHELL, Label.BUSY, Label.END - Label.BUSY))
-        return {core for core in self.cores if mask >> core & 1}
+        """It raises if the chip has hung or restarted. Ask after reading results, to trust them."""
+        asked_at = monotonic()
+        cycles, *mask = self.link.read(SHELL, Label.CYCLES, Label.END - Label.CYCLES)
+        gained = (cycles - self._cycles) % 2**32
+        # A chip that has restarted is idle, and its results are zeros. Only its counter tells.
+        if gained and (not cycles or gained > (monotonic() - self._polled_at) * _FASTEST_CLOCK):
+            raise RhomillError("its chip has restarted, and lost its work. Check its power supply.")
+        self._cycles, self._polled_at = cycles, asked_at
+        busy = {core for core in self.cores if from_words(mask) >> core & 1}
+        self._busy_for = {core: self._busy_for.get(core, -gained) + gained for core in busy}
+        if hung := [core for core, spent in self._busy_for.items() if spent > _HUNG_CYCLES]:
+            raise RhomillError(f"core {hung[0]} of its chip has hung. Load the bitstream again.")
+        return busy
 
     def cycles(self) -> int:
         """Those in which any core has been busy, modulo 2^32."""

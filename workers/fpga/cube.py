@@ -88,6 +88,7 @@ class Summer:
             for core, run in zip(idle, runs, strict=False):
                 self._start(core, running.setdefault(core, run))
             if not running:
+                chip.busy_cores()
                 return
             if not (idle := sorted(running.keys() - chip.busy_cores())):
                 chip.rest()

@@ -1,7 +1,7 @@
 """A mill on an FPGA: a curve to each core, which all run one program from one tape."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from time import perf_counter
 from typing import TypeAlias
 
@@ -18,7 +18,7 @@ from rhomill.host.cube.units import words_of
 from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.reference import FoundError, Montgomery, Point, divide, montgomery_curve
 from rhomill.host.ecm.rows import pack, unpack
-from rhomill.host.errors import RhomillError
+from rhomill.host.errors import BadInputError
 from rhomill.workers.devices.device import LAUNCH_SECONDS
 from rhomill.workers.devices.fpga import Fpga
 from rhomill.workers.ecm.mill import Curves, Finds
@@ -72,6 +72,7 @@ class FpgaMill(ReferenceMill):
 
     def __init__(self, fpga: Fpga, shape: EcmShape | None = None) -> None:
         self._fpga = fpga
+        self._connecting: Future[None] | None = None
         self._connect(shape or EcmShape())
 
     def lanes(self, bits: int) -> int:
@@ -90,20 +91,22 @@ class FpgaMill(ReferenceMill):
 
     def make_room(self, bits: int) -> Steps[None]:
         """A simulator is built again for a larger N, which may take longer than a lease."""
+        if self._connecting:
+            self._connecting.result()  # its self-test may have failed after its unit was cancelled
         if bits <= self.processors.shape.bits:
             return
         if (words := EcmShape.words_for(bits)) > MAX_WORDS:
-            raise RhomillError(
+            raise BadInputError(
                 f"an FPGA takes numbers of up to {EcmShape(MAX_WORDS).bits:,} bits, and not "
                 f"{bits:,}. Use --device cpu."
             )
         with ThreadPoolExecutor(1) as pool:
-            connecting = pool.submit(self._connect, EcmShape(words))
+            connecting = self._connecting = pool.submit(self._connect, EcmShape(words))
             while wait([connecting], LAUNCH_SECONDS).not_done:
                 yield
         connecting.result()
         if bits > self.processors.shape.bits:
-            raise RhomillError(
+            raise BadInputError(
                 f"its bitstream takes numbers of up to {self.processors.shape.bits} bits, and not "
                 f"{bits}. Load one from `rhomill fpga build ecm --set words={words}`."
             )
@@ -138,6 +141,7 @@ class FpgaMill(ReferenceMill):
                     points[first + core] = pack(map(int, point), points.shape[-1])
                 except FoundError as found:
                     finds[first + core] = int(found.divisor)
+            yield from processors.chip.waiting()
             yield
         self.busy_seconds += perf_counter() - started
         return curves.at(points), finds

@@ -62,6 +62,7 @@ class FpgaLanes(Lanes):
         self._count_steps(0)
 
     def launch(self, queue: Records, rounds: int) -> None:
+        self._chip.finish()
         self._queue, self._taken, self._rounds = queue.copy(), 0, rounds
         self._running = self._begin_run()
 
@@ -77,6 +78,7 @@ class FpgaLanes(Lanes):
         walkers = self._walkers.copy()
         for core in self._chip.cores:
             walkers[core :: self._cores] = self._load(core, len(walkers[core :: self._cores]))
+        self._chip.finish()
         return walkers
 
     def _begin_run(self) -> int:
@@ -91,7 +93,7 @@ class FpgaLanes(Lanes):
             [self._walkers[lane]], [self._given_lengths[lane]] = fresh, fresh["length"]
             self._parked[lane], self._taken = False, self._taken + 1
         if rounds := min(self._rounds, self._longest_run):
-            self._link.write(EVERY_CORE, Address.CLOCK, [self._clock + rounds & _CLOCK_MASK])
+            self._link.write(EVERY_CORE, Address.CLOCK, [(self._clock + rounds) & _CLOCK_MASK])
         self._rounds -= rounds
         return rounds
 
@@ -103,9 +105,9 @@ class FpgaLanes(Lanes):
             if parkings != self._parkings[core]:
                 self._parkings[core], mine = parkings, slice(core, None, self._cores)
                 marks = np.array(self._link.read(core, Address.MARKS, len(steps[mine])), np.int64)
-                self._parked[mine] = marks >> CLOCK_BITS + 3
-                steps[mine] = marks - self._clock & _CLOCK_MASK
-        self._clock = self._clock + rounds & _CLOCK_MASK
+                self._parked[mine] = marks >> (CLOCK_BITS + 3)
+                steps[mine] = (marks - self._clock) & _CLOCK_MASK
+        self._clock = (self._clock + rounds) & _CLOCK_MASK
         self._walkers["length"] += steps
         return int(steps.sum())
 

@@ -11,7 +11,7 @@ from rhomill.cube.run import Experiment, experiment_for
 from rhomill.fpga import cycles
 from rhomill.fpga_bitstreams.cube.core import CubeShape
 from rhomill.fpga_bitstreams.design import Design, Shape
-from rhomill.fpga_bitstreams.ecm.processor import EcmDesign, EcmShape
+from rhomill.fpga_bitstreams.ecm.processor import MAX_WORDS, EcmDesign, EcmShape
 from rhomill.fpga_bitstreams.manifest import Cycles
 from rhomill.fpga_bitstreams.rho.core import RhoDesign, RhoShape
 from rhomill.host.cube.job import CubeJob, Tester
@@ -40,7 +40,10 @@ def subject_of(argument: str, settings: Sequence[str] = ()) -> Subject:
     if isinstance(job, EcmJob):
         with naming(argument):
             bits = max((n.bit_length() for n in job.values()), default=EcmShape().bits)
-        return _ecm(name, _adjusted(EcmShape(EcmShape.words_for(bits)), settings))
+        shape = _adjusted(EcmShape(min(MAX_WORDS, EcmShape.words_for(bits))), settings)
+        if bits > shape.bits:
+            raise BadInputError(f"{name} has {bits:,} bits, and this core takes {shape.bits:,}.")
+        return _ecm(name, shape)
     if isinstance(job, CubeJob):
         return _cube(name, experiment_for(argument, name, job), settings)
     plan = plan_for(argument, name, job)
