@@ -3,6 +3,7 @@
 import io
 import re
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -78,8 +79,13 @@ def reference_walks(name):
     return starts, ends
 
 
-@pytest.mark.parametrize("name", JOBS)
-@pytest.mark.parametrize("device", [*DEVICES, FPGA])
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [
+        pytest.param(*case, marks=[pytest.mark.slow] * (case == (FPGA, "ECC2K-130")))
+        for case in product([*DEVICES, FPGA], JOBS)
+    ],
+)
 def test_points_are_bit_identical_to_the_reference(device, name):
     agree_with_the_reference(name, lanes_on(device, name))
 
