@@ -20,7 +20,7 @@ demo: setup
 	$(BIN)/rhomill rho koblitz-71-a0 --db .venv/demo.db
 
 test: dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-slow: dev
 	$(BIN)/pytest -m slow -s

@@ -123,14 +123,6 @@ class Crew:
             if worker.number == number:
                 worker.kill("its worker hung, and was killed.")
 
-    def suspend(self, *_: object) -> None:
-        """Ctrl-Z, which does not reach the workers by itself."""
-        for worker in self.running:
-            worker.send_signal(signal.SIGSTOP)
-        signal.raise_signal(signal.SIGSTOP)
-        for worker in self.running:
-            worker.send_signal(signal.SIGCONT)
-
     def tend(self) -> list[LocalWorker]:
         """Gives the workers that have ended since the last call."""
         for restart in [restart for restart in self._restarts if restart.due < monotonic()]:
@@ -175,16 +167,30 @@ class Crew:
             self.error = RhomillError(failure)
 
 
+_crews: list[Crew] = []
+
+
+def _suspend(*_: object) -> None:
+    """Ctrl-Z, which does not reach the workers by itself."""
+    workers = [worker for crew in _crews for worker in crew.running]
+    for worker in workers:
+        worker.send_signal(signal.SIGSTOP)
+    signal.raise_signal(signal.SIGSTOP)
+    for worker in workers:
+        worker.send_signal(signal.SIGCONT)
+
+
 @contextmanager
 def start_crew(assignments: Iterable[Assignment], *, rejoins: bool = False) -> Iterator[Crew]:
     """With `rejoins`, workers wait for a coordinator that was stopped by a signal."""
-    crew = Crew(rejoins)
-    previous = signal.signal(signal.SIGTSTP, crew.suspend)
+    _crews.append(crew := Crew(rejoins))
+    previous = signal.signal(signal.SIGTSTP, _suspend)
     try:
         for assignment in assignments:
             crew.start(assignment)
         yield crew
     finally:
         signal.signal(signal.SIGTSTP, previous)
+        _crews.pop()
         for worker in crew.running:
             worker.kill()

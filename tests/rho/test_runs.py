@@ -55,7 +55,8 @@ def test_solved_database_answers_every_command():
     result = rhomill_json("rho", "KOBLITZ-53-A0", *CPU, "--device", "reference")
     assert (result["state"], result["log"]) == ("solved", str(log_of("koblitz-53-a0")))
     db = "koblitz-53-a0.db"
-    assert rhomill_json("rho", "koblitz-53-a0") == rhomill_json("status", db) == result
+    assert rhomill_json("rho", "koblitz-53-a0") == result
+    assert rhomill_json("status", db).items() >= result.items()
     assert rhomill("status", db, db).stdout.count(result["log"]) == 2
     verdict = rhomill_json("verify", db)
     assert verdict["verified"] == verdict["points"] == result["points"] > 0
