@@ -4,7 +4,7 @@
 #   sbatch --nodes=8 --gpus-per-node=4 --exclusive campaign.sbatch rho ECC2K-130
 #   sbatch --array=1-50 --gpus=1 --cpus-per-task=8 campaign.sbatch factor 2^1277-1 --db m1277.db
 #
-# rhomill must be on PATH. Allow it a minute before the limit for each 15 GPUs that run rho.
+# rhomill must be on PATH. Allow it a minute before the limit for each 50 GPUs that run rho.
 #SBATCH --job-name=rhomill
 #SBATCH --time=4:00:00
 #SBATCH --signal=USR1@300

@@ -6,6 +6,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from rhomill.coordinator.cube.campaign import CubeCampaign
 from rhomill.coordinator.database import own_database
 from rhomill.host.cube.units import Summed
@@ -99,6 +101,7 @@ def test_a_degree_bound_needs_no_device_or_database():
     assert not [*Path().glob("*.db")]
 
 
+@pytest.mark.slow
 def test_bench_measures_the_static_and_the_dynamic_sum():
     arguments = "--kernel", "cube", "--device", "cpu:plain", "--time-limit", 0.1
     results = rhomill_json("bench", *arguments)["results"]

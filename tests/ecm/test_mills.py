@@ -74,6 +74,7 @@ def test_gpu_source_matches_the_reference(name):
     agree_with_the_reference(mill_on(name), 96, 64)
 
 
+@pytest.mark.slow
 def test_fpga_matches_the_reference():
     agree_with_the_reference(mill_on(FPGA), 202, 62)
     reproduce_residues(mill_on(FPGA), lambda n: n.bit_length() <= 202, most_b1=256)

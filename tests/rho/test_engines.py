@@ -79,10 +79,13 @@ def reference_walks(name):
     return starts, ends
 
 
+SLOW_TO_BUILD = [(device, "ECC2K-130") for device in (FPGA, "avx512 text", "opencl gpu text")]
+
+
 @pytest.mark.parametrize(
     ("device", "name"),
     [
-        pytest.param(*case, marks=[pytest.mark.slow] * (case == (FPGA, "ECC2K-130")))
+        pytest.param(*case, marks=[pytest.mark.slow] * (case in SLOW_TO_BUILD))
         for case in product([*DEVICES, FPGA], JOBS)
     ],
 )
