@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rhomill.workers.cube.engine import proven_kernel
-from tests.commands import require_device, rhomill_json, wait_until
+from tests.commands import children, require_device, rhomill_json, wait_until
 from tests.cube.cases import DINUR, KEY, KNOWN, known_job, near, only, report_of, write_job
 from tests.cube.test_runs import stored_pieces
 from tests.devices import open_device
@@ -63,14 +63,14 @@ def test_a_piece_of_2_to_the_32_points_equals_its_parts():
 def test_a_long_dynamic_sum_survives_killed_workers(start):
     keys = only(DINUR, "dynamic", "output_bits") | {"cube": DINUR["cube"][:35], "key": KEY}
     job = write_job(**keys)
+    process = start("cube", job, "--db", "killed.db")
     for least in (20, 60, 100):
-        process = start("cube", job, "--db", "killed.db")
         wait_until(
             lambda least=least: Path("killed.db").exists() and stored_pieces("killed.db") > least
         )
-        for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
-            os.kill(int(child), signal.SIGKILL)
-        assert process.wait(60) == 1
+        for child in children(process):
+            os.kill(child, signal.SIGKILL)
+    assert process.wait(600) == 0
     assert results("--db", "killed.db", **keys) == results(**keys)
     assert rhomill_json("verify", "killed.db", "--time-limit", 20)["verified"] > 0
 
