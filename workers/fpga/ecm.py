@@ -91,7 +91,7 @@ class FpgaMill(ReferenceMill):
 
     def make_room(self, bits: int) -> Steps[None]:
         """A simulator is built again for a larger N, which may take longer than a lease."""
-        if self._connecting:
+        if self._connecting and self._connecting.done():
             self._connecting.result()  # its self-test may have failed after its unit was cancelled
         if bits <= self.processors.shape.bits:
             return
