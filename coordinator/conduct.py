@@ -19,6 +19,10 @@ class Conduct(Struct, frozen=True):
     quarantined_workers: int
     quarantined: list[Quarantined]  # the first hundred
 
+    @property
+    def audits(self) -> str:
+        return f"{self.audits_passed:,} passed, {self.audits_open:,} open"
+
 
 def conduct_in(database: Database) -> Conduct:
     quarantined = "FROM workers WHERE quarantine NOT NULL"

@@ -20,6 +20,10 @@ class Assignment(Struct, frozen=True):
     crashes: int = 0
     is_rejoining: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.device.name + " (referee)" * self.is_referee
+
 
 class Ending(IntEnum):
     DONE = 0

@@ -46,8 +46,7 @@ class SilenceError(RhomillError):
 class Worker:
     def __init__(self, link: Link, assignment: Assignment, interrupted: Callable[[], bool]) -> None:
         self._link, self._assignment, self._interrupted = link, assignment, interrupted
-        name = f"{socket.gethostname()} {assignment.device.name}"
-        name += " (referee)" * assignment.is_referee
+        name = f"{socket.gethostname()} {assignment.name}"
         self._hello = Hello(assignment.number, name[:300], assignment.crashes)
         self.order, self._crowd = Order.WORK, 1
         self._next_report, self._spill_at = 0.0, inf

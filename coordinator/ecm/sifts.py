@@ -78,10 +78,8 @@ class Sifts:
         undecided: int = 0,
     ) -> None:
         state = self._state
-        state.sifted, state.undecided = (
-            state.sifted + len(chunk.labels),
-            state.undecided + undecided,
-        )
+        state.sifted += len(chunk.labels)
+        state.undecided += undecided
         if self._job.lpb:
             kept = sorted(pieces)
             labels, numbers = [chunk.labels[i // 2] for i in kept[::2]], chunk.numbers

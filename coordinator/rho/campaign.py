@@ -72,7 +72,7 @@ class RhoCampaign:
         return self.state.log is not None
 
     def assign(self, worker: int, request: RhoRequest) -> list[RhoUnit]:
-        self._enrol(worker)
+        self.enrol(worker)
         units: list[RhoUnit] = []
         if request.capacity:
             units.append(self._budget(worker, request.capacity))
@@ -93,7 +93,7 @@ class RhoCampaign:
         self._watch.forget(worker)
 
     def accept(self, worker: int, result: RhoResult) -> int:
-        self._enrol(worker)
+        self.enrol(worker)
         match result:
             case Walked():
                 self._accept_points(worker, result)
@@ -143,7 +143,7 @@ class RhoCampaign:
         self.state.steps = max(self.state.finished_steps, self.state.steps - int(steps or 0))
         self.database.save_state(self.state)
 
-    def _enrol(self, worker: int) -> None:
+    def enrol(self, worker: int) -> None:
         self.database.execute("INSERT OR IGNORE INTO rho_workers (worker) VALUES (?)", (worker,))
 
     def _budget(self, worker: int, capacity: int) -> Budget:

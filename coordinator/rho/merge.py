@@ -38,7 +38,7 @@ def merge(database: Database, source: RhoCampaign) -> None:
     campaign, end = RhoCampaign(database), len(source.points)
     with database.transaction():
         site = database.add_site(source.database)
-        database.execute("INSERT OR IGNORE INTO rho_workers (worker) VALUES (?)", (site,))
+        campaign.enrol(site)
         _part_seeds(campaign.state, source)
         if (found := source.state.log) is not None and campaign.problem.is_log(found):
             campaign.state.log = found

@@ -31,7 +31,6 @@ class LocalWorker:
         self.assignment = structs.replace(
             assignment, number=self.number, parent=os.getpid(), crashes=len(crashes)
         )
-        self.name = assignment.device.name + " (referee)" * assignment.is_referee
         self._cause = ""
         self._stopped_at: float | None = None
         self._process = subprocess.Popen(
@@ -62,7 +61,7 @@ class LocalWorker:
         self._relay.join(1)
         if not self._cause and (status := self._process.returncode) < 0:
             self._cause = f"killed by a signal: {signal.strsignal(-status)}."
-        return f"{self.name}: {self._cause or 'its worker crashed.'}"
+        return f"{self.assignment.name}: {self._cause or 'its worker crashed.'}"
 
     def stop(self, grace: float) -> None:
         """Ask it to stop. A call over `grace` seconds after the first one kills it."""
@@ -89,7 +88,7 @@ class LocalWorker:
                 if line.startswith("error: ") or self._cause:
                     self._cause = f"{self._cause}\n{line.removeprefix('error: ')}".strip()
                 else:
-                    log.info("%s: %s", self.name, line.rstrip())
+                    log.info("%s: %s", self.assignment.name, line.rstrip())
 
 
 @dataclass

@@ -48,7 +48,7 @@ def status_of(campaign: Campaign, running: bool) -> tuple[dict[str, object], Row
     fields, rows = _attack_status(campaign, running)
     conduct = conduct_in(campaign.database)
     if conduct.audits_passed or conduct.audits_open:
-        rows.append(("audits", f"{conduct.audits_passed:,} passed, {conduct.audits_open:,} open"))
+        rows.append(("audits", conduct.audits))
     return fields | to_builtins(conduct), rows + conduct_rows(conduct)
 
 

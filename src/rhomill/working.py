@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 JOIN_SUFFIX = ".join"
 _TICK_SECONDS, _LOOK_SECONDS = 0.05, 1
 _PROBE_SECONDS = 5
-_SAVE_SECONDS = 3600  # a thousand GPUs' checkpoints take this long to reach one coordinator
+_SAVE_SECONDS = 3600  # a thousand GPUs' checkpoints queue for one coordinator
 
 
 @dataclass(frozen=True)
