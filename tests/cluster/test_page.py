@@ -8,7 +8,9 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from selenium import webdriver
+from selenium.common import WebDriverException
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 from rhomill.host.messages import Hello, Report
 from rhomill.host.rho.units import Walked
@@ -94,7 +96,10 @@ def test_page_shows_a_campaign_and_a_workers_name_stays_text(start):
         assert (seen["injected"], seen["fetched"], browser.get_log("browser")) == (0, 0, [])
         assert len(seen["charts"]) == 2
         assert min(seen["charts"]) > 300
-        wait_until(lambda: seen["state"] not in browser.find_element(By.ID, "state").text)
+        # The page may reload between finding the element and reading it.
+        WebDriverWait(browser, 60, ignored_exceptions=[WebDriverException]).until(
+            lambda _: seen["state"] not in browser.find_element(By.ID, "state").text
+        )
 
 
 def test_page_is_read_only_and_keeps_to_its_secret_path(start):
