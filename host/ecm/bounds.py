@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rhomill.host.ecm.family import Family
 from rhomill.host.ecm.odds import chance
 
-MAX_B1, MAX_B2 = 10**12, 10**16
+MAX_B1, MAX_B2 = 10**12, 9 * 10**15  # below 2^53, so exact as numbers in JSON
 
 _RATIOS = (15, 25, 35, 50, 70, 100, 150, 250, 500, 1000, 2000, 4000, 8000)  # B2/B1
 _STAGE2_WEIGHT = 1.15  # its products wait for memory

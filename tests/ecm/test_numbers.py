@@ -6,7 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rhomill.host.ecm.bounds import best_bounds, default_b2, stage1_products, stage2_products
+from rhomill.host.ecm.bounds import (
+    MAX_B1,
+    MAX_B2,
+    best_bounds,
+    default_b2,
+    stage1_products,
+    stage2_products,
+)
 from rhomill.host.ecm.effort import Effort, Run
 from rhomill.host.ecm.expressions import evaluate
 from rhomill.host.ecm.family import Family
@@ -124,6 +131,10 @@ def test_expected_curves_are_close_to_gmp_ecms(row):
     for family in list(Family)[1:]:
         ours = 1 / chance(family, row["digits"], row["b1"], row["default_b2"])
         assert ours == pytest.approx(row[f"curves_{family}"], rel=0.16)
+
+
+def test_largest_bounds_are_exact_in_json():
+    assert MAX_B1 < default_b2(MAX_B1) == MAX_B2 < 2**53
 
 
 @pytest.mark.parametrize("size", [10, 15, 20, 25])
