@@ -154,4 +154,7 @@ def test_the_whole_workload_runs(device):
     run = rhomill_json("bench", "--device", device, "--time-limit", 3, timeout=1800)
     [saved] = Path().glob("bench-*.json")
     assert json.loads(saved.read_text()) == run
-    assert len(run["results"]) == 10
+    assert [result["kernel"] for result in run["results"]] == [
+        *(task.kernel for task in tasks_for(None, None, None)),
+        "cube-dynamic",
+    ]

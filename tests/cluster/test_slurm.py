@@ -100,7 +100,8 @@ def test_script_finishes_a_job_on_four_tasks(attack):
 
 
 def test_script_saves_before_the_limit_and_resumes_when_requeued():
-    number = submit("-n 4 --time=6", "rho", LONG, "--db", "run.db")
+    """Slurm may signal a minute early, so a turn lasts one to two minutes."""
+    number = submit("-n 4 --time=7", "rho", LONG, "--db", "run.db")
     steps = 0
     for _ in range(2):
         wait_until(lambda: state(number) == "RUNNING", 300)
