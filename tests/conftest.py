@@ -22,6 +22,8 @@ def private_caches(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(folder / "state")
     for name in ("RHOMILL_CACHE", "RHOMILL_BUNDLE", "RHOMILL_SPOOL", "FORCE_COLOR"):
         os.environ.pop(name, None)
+    # With this, each of the suite's hundreds of commands would compile the source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)
