@@ -123,8 +123,8 @@ def test_commands_run_in_their_order(page):
         local = re.sub(r"(\*|hub\.example\.org):5555", "127.0.0.1:5555", line)
         if local.startswith("mpirun"):
             local = local.replace("mpirun", shlex.join(require_mpi()), 1)
-        trapped = shlex.quote(f"trap : USR1; {local}\nexit $?")
-        done = shell(f"timeout --preserve-status --signal USR1 {SECONDS} bash -c {trapped}")
+        trapped = shlex.quote(f"trap : USR2; {local}\nexit $?")
+        done = shell(f"timeout --preserve-status --signal USR2 {SECONDS} bash -c {trapped}")
         statuses = (6, 14) if "rhomill ecm" in line else (0, 3)  # GMP-ECM's, for a factor
         assert done.returncode in statuses, f"{line}\n{done.stderr}"
         assert "Traceback" not in done.stderr

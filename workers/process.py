@@ -14,6 +14,7 @@ import msgspec
 
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.messages import Order
+from rhomill.host.signals import STOP_SIGNALS
 from rhomill.workers.assignment import Assignment, Ending
 from rhomill.workers.engine import SelfTestError
 from rhomill.workers.engines import open_engine, open_referee
@@ -31,7 +32,7 @@ class Process:
         self._assignment, self._signals = assignment, 0
         self._worker: Worker | None = None
         self.has_engine = False
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
+        for number in STOP_SIGNALS:
             signal.signal(number, self._handle)
         Thread(target=self._watch, daemon=True).start()
 

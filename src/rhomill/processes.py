@@ -16,6 +16,7 @@ import msgspec
 from msgspec import structs
 
 from rhomill.host.errors import RhomillError
+from rhomill.host.signals import STOP_SIGNALS
 from rhomill.workers.assignment import Assignment, Ending
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class LocalWorker:
         status = self._process.poll()
         if status is None or status in [*Ending]:
             return None if status is None else Ending(status)
-        was_asked = self._stopped_at or status in (-signal.SIGTERM, -signal.SIGUSR1)
+        was_asked = self._stopped_at or -status in STOP_SIGNALS
         return Ending.STOPPED if was_asked else Ending.CRASHED
 
     @property

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.installing import extra_command, system_command
+from rhomill.host.signals import take_back_sigusr1
 from rhomill.host.tickets import Ticket
 from rhomill.launchers import Launcher
 from rhomill.workers.devices.choice import Choice
@@ -106,4 +107,5 @@ def _import_mpi() -> Any:
                 f"`module load openmpi` or `{install}`, or name libmpi.so in MPI4PY_LIBMPI."
             )
         raise BadInputError(cause) from error
+    take_back_sigusr1()  # Open MPI loads the OpenCL drivers, to map the node
     return MPI

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from time import monotonic
 
 from rhomill.host.errors import Exit
+from rhomill.host.signals import STOP_SIGNALS
 
 CHECKPOINT_SECONDS = 60  # by default, between the saves that nobody asks for
 _ECHO_SECONDS = 0.1  # `timeout` signals a process, and then its group
@@ -33,8 +34,8 @@ class StopRequest:
 
 @contextmanager
 def stop_requests(time_limit: float | None) -> Iterator[StopRequest]:
-    """A second Ctrl-C aborts. SIGUSR1 is the one that mpirun passes on without killing."""
-    request, numbers = StopRequest(time_limit), [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1]
+    """A second Ctrl-C aborts."""
+    request, numbers = StopRequest(time_limit), [*STOP_SIGNALS]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
         numbers.append(signal.SIGHUP)
     previous = {number: signal.signal(number, request.handle) for number in numbers}

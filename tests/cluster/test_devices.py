@@ -197,7 +197,7 @@ def test_cuda_device_compiles_copies_and_launches_through_the_real_cuda_core():
     assert len({*cards}) == 2
 
 
-@pytest.mark.parametrize("name", ["SIGUSR1", "SIGTERM", "SIGINT"])
+@pytest.mark.parametrize("name", ["SIGUSR1", "SIGUSR2", "SIGTERM", "SIGINT"])
 def test_opencl_driver_does_not_keep_a_signal_that_stops_a_job(name):
     require_device("opencl")
     script = f"""if True:

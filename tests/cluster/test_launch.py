@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from tests.commands import (
     COMMAND,
     line_with,
     query,
+    require_device,
     require_mpi,
     rhomill,
     wait_until,
@@ -42,7 +44,7 @@ def test_ranks_finish_a_job(start, attack, ranks):
 def test_walks_of_four_ranks_are_saved_and_resumed_by_one_worker(start):
     run = under_mpirun(start, 4, "rho", LONG, "--device", "cpu", "--db", "run.db")
     wait_until(lambda: len(query("run.db", HAVE_WALKED)) == 4)
-    run.send_signal(signal.SIGUSR1)
+    run.send_signal(signal.SIGUSR2)
     assert run.wait(60) == 3
     saved = peek()
     assert (saved.saved_walks > 0, saved.abandoned_steps) == (True, 0)
@@ -125,3 +127,20 @@ def test_every_array_task_ends_with_the_answer(start):
     for task in [start(*words) for _ in range(3)]:
         assert job.is_right(task.communicate(timeout=100)[0])
         assert task.returncode == 0
+
+
+def test_rank_that_maps_its_own_node_still_hears_slurms_warning():
+    require_mpi()
+    require_device("opencl")
+    script = """if True:
+        import signal
+        from rhomill.launchers import Launcher
+        from rhomill.ranks import Ranks
+        from rhomill.stopping import stop_requests
+        with stop_requests(None) as should_stop:
+            Ranks(Launcher("mpirun", 1, 0)).exchange()
+            signal.raise_signal(signal.SIGUSR1)
+            print(should_stop())
+    """
+    env = os.environ | {"OMPI_MCA_ess_singleton_isolated": "1"}
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, env=env) == "True\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from rhomill.host.signals import STOP_SIGNALS
 from tests.commands import rhomill
 from tests.ecm.cases import HARD, VECTORS, gmp_ecm, prime
 
@@ -144,3 +145,12 @@ def test_campaign_runs_exactly_its_curves():
 )
 def test_bad_input_is_named_and_exits_with_1(arguments, stdin, cause):
     assert cause in ecm(*arguments, stdin=stdin, status=1).stderr
+
+
+@pytest.mark.parametrize("number", STOP_SIGNALS)
+def test_status_after_a_signal_does_not_read_as_a_find(start, number):
+    run = start("ecm", "11e3")
+    print(HARD, file=run.stdin, flush=True)
+    assert any("Step 2" in line for line in run.stdout)
+    run.send_signal(number)
+    assert run.wait(30) == 143

@@ -1,9 +1,7 @@
 """OpenCL devices, through PyOpenCL. Their drivers compile and cache the kernels."""
 
-import signal
 import warnings
 from contextlib import suppress
-from threading import current_thread, main_thread
 from types import ModuleType
 from typing import Any
 
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 
 from rhomill.host.errors import BadInputError, RhomillError
 from rhomill.host.installing import extra_command, system_command
+from rhomill.host.signals import take_back_sigusr1
 from rhomill.kernels.target import OPENCL_CPU, OPENCL_GPU
 from rhomill.workers.devices.device import DESKTOP_LAUNCH_SECONDS, Buffer, Device, Program
 
@@ -26,7 +25,7 @@ def list_opencl() -> list[Any]:
     for platform in platforms:
         with suppress(cl.Error):  # one broken driver must not hide the others' devices
             devices += platform.get_devices()
-    _take_back_sigusr1()
+    take_back_sigusr1()
     if platforms and not devices:
         names = ", ".join(platform.name for platform in platforms)
         raise BadInputError(
@@ -42,12 +41,6 @@ def list_opencl() -> list[Any]:
             f"`{amd}`; for Intel's, `{intel}`. NVIDIA's comes with its driver."
         )
     return devices
-
-
-def _take_back_sigusr1() -> None:
-    """A driver built on LLVM, such as PoCL, handles it as its own. It passes the others on."""
-    if callable(handler := signal.getsignal(signal.SIGUSR1)) and current_thread() is main_thread():
-        signal.signal(signal.SIGUSR1, handler)
 
 
 def is_gpu(device: Any) -> bool:

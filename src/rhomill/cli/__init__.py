@@ -6,6 +6,7 @@ import signal
 import sys
 
 from rhomill.host.errors import Exit, RhomillError
+from rhomill.host.signals import STOP_SIGNALS
 from rhomill.launchers import find_launcher
 from rhomill.output import ConsoleHandler, print_error
 
@@ -17,7 +18,7 @@ def main() -> None:
     logger.addHandler(ConsoleHandler())
     logger.setLevel(logging.INFO)
     # Outside a campaign there is nothing to save, but the status is the same.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: sys.exit(Exit.STOPPED))
     try:
         _dispatch(sys.argv[1:])

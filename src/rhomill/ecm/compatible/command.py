@@ -16,6 +16,7 @@ from rhomill.ecm.reader import bounded_lines, open_text
 from rhomill.host.ecm.expressions import MAX_LENGTH, evaluate, shorten
 from rhomill.host.ecm.savefile import Residue, read_residue
 from rhomill.host.errors import BadInputError, RhomillError, naming
+from rhomill.host.signals import STOP_SIGNALS
 from rhomill.output import print_error
 from rhomill.workers.devices.choice import Choice, automatic, choose
 from rhomill.workers.devices.device import Device
@@ -29,7 +30,7 @@ def run(arguments: list[str]) -> int:
     if {"-h", "--help"} & set(arguments):
         print(USAGE)
         return NOTHING
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: sys.exit(_INTERRUPTED))
     try:
         return _run(read_flags(arguments))
