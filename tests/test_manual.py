@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These set up a machine, or need a board or a cluster.
 NOT_RUN = re.compile(r"^(make|source|sudo|pip|git|cd|openFPGALoader|sbatch) |/dev/tty")
 SECONDS = 30  # after which a command is asked to stop
+RUN_WHOLE = "rhomill fpga sweep aes-gcm"  # `rank --relative` needs its result
 
 
 def blocks(page, language):
@@ -124,7 +125,8 @@ def test_commands_run_in_their_order(page):
         if local.startswith("mpirun"):
             local = local.replace("mpirun", shlex.join(require_mpi()), 1)
         trapped = shlex.quote(f"trap : USR2; {local}\nexit $?")
-        done = shell(f"timeout --preserve-status --signal USR2 {SECONDS} bash -c {trapped}")
+        seconds = 0 if line == RUN_WHOLE else SECONDS
+        done = shell(f"timeout --preserve-status --signal USR2 {seconds} bash -c {trapped}")
         statuses = (6, 14) if "rhomill ecm" in line else (0, 3)  # GMP-ECM's, for a factor
         assert done.returncode in statuses, f"{line}\n{done.stderr}"
         assert "Traceback" not in done.stderr
