@@ -43,7 +43,10 @@ def hosts():
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
-def test_campaign_outlasts_a_partition_that_is_longer_than_a_lease(hosts, start, attack):
+def test_campaign_outlasts_a_partition_that_is_longer_than_a_lease(
+    hosts, start, attack, monkeypatch
+):
+    monkeypatch.setenv("RHOMILL_SPOOL", "spool")
     near, far = (["ip", "netns", "exec", name, *COMMAND] for name in hosts)
     job = job_of(attack, size=2)
     words = ["serve", job.served, "--db", "run.db", "--listen", "10.0.0.1:5555", "--seed", 1]
@@ -54,13 +57,13 @@ def test_campaign_outlasts_a_partition_that_is_longer_than_a_lease(hosts, start,
 
     ip(f"-n {hosts[0]} link set wire down")
     line_with(server, "has gone silent")
-    assert [*Path(os.environ["XDG_STATE_HOME"]).rglob("*.gz")]
+    assert [*Path("spool").rglob("*.gz")]
     ip(f"-n {hosts[0]} link set wire up")
 
     assert worker.wait(900) == 0
     assert job.is_right(server.communicate(timeout=100)[0])
     assert len(query("run.db", "SELECT 1 FROM workers WHERE invitation = 'far'")) == 1
-    assert not [*Path(os.environ["XDG_STATE_HOME"]).rglob("*.gz")]
+    assert not [*Path("spool").rglob("*.gz")]
 
 
 def test_campaign_waits_for_room_on_a_full_disk(start):
